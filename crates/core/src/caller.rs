@@ -5,16 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::select_all;
-use serde_json::Value;
 
-use crate::context::{Origin, Purpose};
-use crate::pipeline::{self, Approvals};
+use crate::pipeline::Approvals;
 use crate::policy::ToolAccess;
 use crate::state::States;
 use crate::toolset::Entry;
 use crate::{
-    Approval, ApprovalRequest, Approver, Asker, CancellationToken, DEFAULT_MODE, Effect, Explanation, Listing,
-    Progress, ResolvedPath, Tool, ToolError, ToolResult, ToolSpec, Toolset, Verdict, random_id,
+    Approval, ApprovalRequest, Approver, Asker, CancellationToken, DEFAULT_MODE, Effect, Listing, Progress,
+    ResolvedPath, ToolSpec, Toolset, Verdict, random_id,
 };
 
 /// How long a list for a model or a client waits for a slow source of tools.
@@ -31,7 +29,8 @@ type ApprovalListener = dyn Fn(&ApprovalRequest, &Approval) + Send + Sync;
 /// [state](crate::State) and its [end](Self::end). So what differs for a single call goes on a clone:
 /// `caller.clone().cancel_on(token).call(..)`.
 ///
-/// A [call](Self::call) never fails or panics, whatever a model sends. It ends in a [`ToolResult`] for the model to read.
+/// A [call](Self::call) never fails or panics, whatever a model sends. It ends in a [`ToolResult`](crate::ToolResult)
+/// for the model to read.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> Result<(), toolcrib_core::SetupError> {
@@ -90,10 +89,11 @@ pub(crate) struct Conversation {
     ended: CancellationToken,
 }
 
-impl Caller {
-    pub(crate) fn new(toolset: Toolset) -> Self {
-        Self {
-            toolset,
+impl Toolset {
+    /// A new conversation or client, in the default mode, with nobody to ask and nothing remembered.
+    pub fn caller(&self) -> Caller {
+        Caller {
+            toolset: self.clone(),
             mode: DEFAULT_MODE.into(),
             task_id: random_id(),
             task_text: None,
@@ -111,7 +111,9 @@ impl Caller {
             conversation: Arc::default(),
         }
     }
+}
 
+impl Caller {
     /// Sets the mode, which picks policy and tools. Any slug is a mode; the default is `code`.
     #[must_use]
     pub fn in_mode(mut self, mode: &str) -> Self {
@@ -314,25 +316,6 @@ impl Caller {
         tools
     }
 
-    /// Calls a tool. `arguments` is a JSON object, or the text that a model wrote for one.
-    pub async fn call(&self, name: &str, arguments: impl Into<Value>) -> ToolResult {
-        pipeline::run(Origin::new(self, None, Purpose::Run), name, arguments.into()).await
-    }
-
-    /// Calls a tool that is not in the toolset, so that no model can reach it. Policy, hooks and the log go by its name.
-    pub async fn call_unlisted(&self, tool: impl Tool, arguments: impl Into<Value>) -> ToolResult {
-        let name = tool.spec().name.clone();
-        let origin = Origin { unlisted: Some(Arc::new(tool)), ..Origin::new(self, None, Purpose::Run) };
-        pipeline::run(origin, &name, arguments.into()).await
-    }
-
-    /// Tells what policy would say to a call, without making it. A bad name or bad arguments are an error.
-    ///
-    /// Nothing that has an effect runs, so no [hook](crate::Hook) does: a call may still be changed or refused by one.
-    pub async fn explain(&self, name: &str, arguments: impl Into<Value>) -> Result<Explanation, ToolError> {
-        pipeline::explain(self, name, arguments.into()).await
-    }
-
     /// Whether the rules and guards let a file be read with no question, such as for a prompt.
     pub fn may_read(&self, path: ResolvedPath) -> bool {
         match self.toolset.0.policy.decide_within(&Effect::Read(path), Vec::new, &self.mode) {
@@ -345,7 +328,7 @@ impl Caller {
 
 impl From<Toolset> for Caller {
     fn from(toolset: Toolset) -> Self {
-        Self::new(toolset)
+        toolset.caller()
     }
 }
 

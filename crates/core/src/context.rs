@@ -9,14 +9,13 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value};
 
-use crate::pipeline::{self, CallCommands, Control, Gate};
+use crate::pipeline::{Control, Ledger};
 use crate::policy::ToolAccess;
 use crate::state::States;
 use crate::toolset::Parts;
-use crate::{Asker, Form, Lifespan, Scope, Secrets, State, ToolInfo, Workspace, lock, random_id};
 use crate::{
-    Caller, CancellationToken, Diagnostic, Effect, Progress, Question, ResolvedPath, Tool, ToolError, ToolResult,
-    ToolSpec,
+    Asker, Caller, CancellationToken, CommandRecord, Diagnostic, Effect, Form, Lifespan, Progress, Question,
+    ResolvedPath, Scope, Secrets, State, Tool, ToolError, ToolInfo, ToolSpec, Workspace, lock, random_id,
 };
 
 /// One call's view of its workspace, its caller and the other tools. Cloning is cheap.
@@ -51,13 +50,13 @@ pub(crate) struct Call {
     pub(crate) tool: Arc<dyn Tool>,
     pub(crate) access: ToolAccess,
     pub(crate) control: Control,
-    pub(crate) gate: Gate,
+    pub(crate) ledger: Ledger,
     pub(crate) prepared: OnceLock<Box<dyn Any + Send + Sync>>,
     paths: Mutex<HashMap<OsString, Result<ResolvedPath, ToolError>>>,
     pub(crate) state: States,
     pub(crate) searches: Mutex<Vec<String>>,
     /// Shared with the commands, which may outlast the call.
-    pub(crate) commands: Arc<Mutex<CallCommands>>,
+    pub(crate) commands: Arc<Mutex<Vec<CommandRecord>>>,
 }
 
 /// What is known of a call before its tool is.
@@ -109,7 +108,7 @@ impl Context {
                 origin,
                 tool,
                 control: Control::default(),
-                gate: Gate::default(),
+                ledger: Ledger::default(),
                 prepared: OnceLock::new(),
                 paths: Mutex::default(),
                 state: States::default(),
@@ -146,7 +145,7 @@ impl Context {
     }
 
     /// Every way to act, or to reach a person, starts here.
-    fn require_running(&self) -> Result<(), ToolError> {
+    pub(crate) fn require_running(&self) -> Result<(), ToolError> {
         match self.0.origin.purpose {
             Purpose::Run => Ok(()),
             Purpose::Explain => Err(ToolError::denied("Denied: this call is only being explained.")),
@@ -209,7 +208,7 @@ impl Context {
 
     /// The effects that the tool declared. It is empty until policy has seen them, and if policy denied them.
     pub fn effects(&self) -> &[Effect] {
-        self.0.gate.declared.get().map_or(&[], Vec::as_slice)
+        self.0.ledger.declared.get().map_or(&[], Vec::as_slice)
     }
 
     /// The time that the whole call may take: what policy sets, or else what the spec does.
@@ -255,15 +254,10 @@ impl Context {
         self.0.control.token.is_cancelled()
     }
 
-    /// Waits for work that has a time limit of its own, with the call's timeout standing still.
-    pub async fn untimed<T>(&self, work: impl Future<Output = T>) -> Result<T, ToolError> {
-        pipeline::wait_for_person(self, work).await
-    }
-
     /// Tells the caller how the call is going.
     pub fn progress(&self, progress: impl Into<Progress>) {
         let mut progress = progress.into();
-        pipeline::mask::mask_text(&mut progress.message, self.secrets());
+        self.secrets().mask_in_place(&mut progress.message);
         for listener in &self.caller().on_progress {
             listener(progress.clone());
         }
@@ -276,45 +270,19 @@ impl Context {
 
     /// Asks the user, and gives the option that they chose or the text that they typed. The wait is not timed.
     pub async fn ask(&self, question: Question) -> Result<String, ToolError> {
-        let answer = pipeline::wait_for_person(self, self.asker()?.ask(&question)).await??;
+        let answer = self.untimed(self.asker()?.ask(&question)).await??;
         Ok(question.interpret(&answer))
     }
 
     /// Has the user fill in a form, which they may decline. The wait is not timed.
     pub async fn fill_in(&self, form: Form) -> Result<Option<Map<String, Value>>, ToolError> {
-        pipeline::wait_for_person(self, self.asker()?.fill_in(&form)).await?
+        self.untimed(self.asker()?.fill_in(&form)).await?
     }
 
     fn asker(&self) -> Result<&dyn Asker, ToolError> {
         self.require_running()?;
         let nobody = || ToolError::failed("There is nobody to ask: no user is connected. Decide without an answer.");
         self.caller().asker.as_deref().ok_or_else(nobody)
-    }
-
-    /// Puts effects that turned up on the way, such as a redirect, to policy and if need be to the approver.
-    pub async fn check(&self, effects: impl IntoIterator<Item = Effect>) -> Result<(), ToolError> {
-        self.require_running()?;
-        pipeline::admit_more(self, effects.into_iter().collect(), async { None }).await
-    }
-
-    /// The same, with `preview` shown in place of the list of effects. It is awaited only if a person is asked.
-    pub async fn check_with_preview(
-        &self,
-        effects: impl IntoIterator<Item = Effect>,
-        preview: impl Future<Output = String>,
-    ) -> Result<(), ToolError> {
-        self.require_running()?;
-        pipeline::admit_more(self, effects.into_iter().collect(), async { Some(preview.await) }).await
-    }
-
-    /// Whether the model may be shown a file that the call came across, in a search or for a hint. Nobody is asked.
-    pub fn may_read(&self, path: ResolvedPath) -> bool {
-        pipeline::may_read(self, path)
-    }
-
-    /// Whether policy denies reading the file, so that not even a person would be asked.
-    pub fn denies_read(&self, path: ResolvedPath) -> bool {
-        pipeline::denies_read(self, path)
     }
 
     /// Tells the user, and not the model, of a problem that does not fail the call.
@@ -335,16 +303,6 @@ impl Context {
     /// Whether another tool made this call.
     pub fn is_nested(&self) -> bool {
         self.0.origin.parent.is_some()
-    }
-
-    /// Calls another tool through the whole pipeline, under that tool's policy. Calls nest at most 8 deep.
-    ///
-    /// The result is for the calling tool and not for a model, so it is not capped.
-    pub async fn call(&self, name: &str, arguments: impl Into<Value>) -> ToolResult {
-        if let Err(refusal) = self.require_running() {
-            return refusal.into();
-        }
-        pipeline::run(Origin::new(self.caller(), Some(self), Purpose::Run), name, arguments.into()).await
     }
 }
 

@@ -1,14 +1,9 @@
 //! Code that wraps every call.
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::toolset::Parts;
-use crate::{
-    Arguments, CommandRecord, Context, Decision, Effect, ErrorKind, Review, Secrets, ToolError, ToolResult, Workspace,
-};
+use crate::{Arguments, CallRecord, Context, Effect, Review, ToolError, ToolResult};
 
 /// Sees every call of every tool. [`Context::spec`] tells which tool it is.
 ///
@@ -89,68 +84,4 @@ pub struct Revision {
     pub arguments: Option<Value>,
     /// Its answer to the call as it stands.
     pub review: Option<Review>,
-}
-
-/// What became of one call. It holds neither the arguments nor the result.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct CallRecord<'a> {
-    /// The tool's name, or the name that was asked for if there is no such tool.
-    pub tool: &'a str,
-    /// The toolset's workspace.
-    pub workspace: &'a Workspace,
-    /// The toolset's secrets. A command's words may hold one, so mask what is kept.
-    pub secrets: &'a Secrets,
-    /// The caller's mode.
-    pub mode: &'a str,
-    /// The id of the caller's conversation.
-    pub task_id: &'a str,
-    /// What the model was [asked to do](crate::Caller::working_on), with secrets masked.
-    pub task_text: Option<&'a str>,
-    /// The client or the model, if that is known.
-    pub author: Option<&'a str>,
-    /// The id of the call, as [`Context::call_id`] gives it.
-    pub call_id: &'a str,
-    /// The effects that policy was asked about, at the start or on the way.
-    pub effects: &'a [Effect],
-    /// What it [searched for](Context::record_search).
-    pub searches: &'a [String],
-    /// The commands that it started.
-    pub commands: &'a [CommandRecord],
-    /// Whether a tool has run that may change things outside the workspace, and named no effect.
-    pub acts_elsewhere: bool,
-    /// Policy's strictest decision, if the call got that far.
-    pub decision: Option<&'a Decision>,
-    /// How it failed, if it did.
-    pub error: Option<ErrorKind>,
-    /// The time from start to end, waiting for a person included.
-    pub duration: Duration,
-}
-
-impl<'a> CallRecord<'a> {
-    /// The record of a success that is nobody's, and did nothing.
-    pub(crate) fn new(parts: &'a Parts, tool: &'a str, call_id: &'a str) -> Self {
-        Self {
-            tool,
-            workspace: &parts.workspace,
-            secrets: &parts.secrets,
-            mode: "",
-            task_id: "",
-            task_text: None,
-            author: None,
-            call_id,
-            effects: &[],
-            searches: &[],
-            commands: &[],
-            acts_elsewhere: false,
-            decision: None,
-            error: None,
-            duration: Duration::ZERO,
-        }
-    }
-
-    /// `ok`, or the name of the error's kind.
-    pub fn outcome(&self) -> String {
-        self.error.map_or_else(|| "ok".to_owned(), |kind| kind.to_string())
-    }
 }

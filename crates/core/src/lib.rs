@@ -44,6 +44,7 @@ mod policy;
 mod progress;
 mod project_folder;
 mod prompt;
+mod record;
 mod remedy;
 mod result;
 mod source;
@@ -72,11 +73,11 @@ pub use crate::diagnostic::{Diagnostic, DiagnosticKind};
 pub use crate::effect::{CommandFacts, Effect, Invocation};
 pub use crate::error::{ErrorKind, SetupError, SetupErrorKind, ToolError};
 pub use crate::function::{FnTool, tool};
-pub use crate::hook::{CallRecord, Hook, Revision};
+pub use crate::hook::{Hook, Revision};
 pub use crate::output::{OUTPUT_LIMIT, Output, OutputStore};
 pub use crate::person::{Approval, ApprovalRequest, Approver, Asker, Form, Question};
-pub use crate::pipeline::{CommandEnding, CommandRecord, NetGate, OpenCommand};
-pub use crate::plugin::{Capability, Plugin, Registry};
+pub use crate::pipeline::{NetGate, OpenCommand};
+pub use crate::plugin::Plugin;
 pub use crate::policy::{
     DEFAULT_MODE, Decision, Explanation, FileAccess, FileRules, Machine, Outlook, PathSet, PolicyLayer, Review, Rule,
     ToolPolicy, Verdict,
@@ -84,6 +85,7 @@ pub use crate::policy::{
 pub use crate::progress::Progress;
 pub use crate::project_folder::ProjectFolder;
 pub use crate::prompt::{Prompt, PromptSource};
+pub use crate::record::{CallRecord, CommandEnding, CommandRecord};
 pub use crate::remedy::Remedy;
 pub use crate::result::{IntoOutput, ToolResult};
 pub use crate::source::{Notifier, ToolSource};
@@ -91,7 +93,7 @@ pub use crate::spec::{Listing, ToolSpec};
 pub use crate::state::{Scope, State};
 pub use crate::temp_folder::TempFolder;
 pub use crate::tool::{Arguments, Prepared, Tool};
-pub use crate::toolset::{Changes, Toolset, ToolsetBuilder};
+pub use crate::toolset::{Capability, Changes, Registry, Toolset, ToolsetBuilder};
 pub use crate::workspace::{ResolvedPath, Workspace};
 
 /// Locks past poisoning: one tool's panic must not disable the toolset.

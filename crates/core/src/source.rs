@@ -93,7 +93,7 @@ impl Notifier {
 
     /// Reports a problem. One that has been reported already is dropped.
     pub fn report(&self, mut diagnostic: Diagnostic) {
-        diagnostic.message = self.0.secrets.mask(&diagnostic.message).into_owned();
+        self.0.secrets.mask_in_place(&mut diagnostic.message);
         {
             let mut reported = lock(&self.0.diagnostics);
             if reported.contains(&diagnostic) {
@@ -111,7 +111,7 @@ impl Notifier {
 
     /// Passes on news, such as what a tool printed. Unlike a problem, it is not kept, and may repeat.
     pub fn print(&self, mut line: Diagnostic) {
-        line.message = self.0.secrets.mask(&line.message).into_owned();
+        self.0.secrets.mask_in_place(&mut line.message);
         if let Some(listener) = &self.0.listener {
             listener(&line.of_kind(DiagnosticKind::News));
         }

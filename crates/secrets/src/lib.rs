@@ -33,6 +33,7 @@ mod secrecy;
 mod secrets;
 mod stream;
 mod table;
+mod text;
 
 pub use crate::masked_file::{MaskedFile, StrayStandIn};
 pub use crate::secrecy::Secrecy;

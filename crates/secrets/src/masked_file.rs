@@ -7,10 +7,12 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::ops::Range;
+use std::path::Path;
 
 use crate::Secrets;
 use crate::finder::splice;
 use crate::secrecy::STAND_IN_START;
+use crate::text::Text;
 
 const MAX_STAND_IN_BYTES: usize = 300;
 
@@ -43,17 +45,17 @@ impl fmt::Display for StrayStandIn {
 
 impl std::error::Error for StrayStandIn {}
 
-impl MaskedFile {
-    /// `find` gives the places of the secrets in the file's text, each with its stand-in.
-    pub(crate) fn new(
-        secrets: Secrets,
-        is_env_file: bool,
-        bytes: &[u8],
-        find: impl FnOnce(&[u8]) -> Vec<(Range<usize>, String)>,
-    ) -> Self {
+impl Secrets {
+    /// Masks what the file at this real path holds or once held, in a way that an edit can be taken back through.
+    pub fn open(&self, path: &Path, bytes: &[u8]) -> MaskedFile {
+        let is_env_file = self.is_env_file(path);
         let text = Text::of(bytes);
+        let mut places = if is_env_file { self.learn_env_file(&text.utf8) } else { Vec::new() };
+        places.extend(self.finder(false).find(&text.utf8));
+        places.sort_by_key(|(place, _)| (place.start, usize::MAX - place.end));
+        places.dedup_by(|(later, _), (earlier, _)| later.start < earlier.end);
+
         let literals: HashSet<String> = stand_ins_in(&text.utf8).map(|(_, stand_in)| stand_in.to_owned()).collect();
-        let mut places = find(&text.utf8);
         let mut values = HashMap::new();
         for (place, stand_in) in &mut places {
             // Otherwise the plain text would turn into the value on the way back.
@@ -63,9 +65,21 @@ impl MaskedFile {
             values.insert(stand_in.clone(), text.utf8[place.clone()].to_vec());
         }
         let shown = (!places.is_empty()).then(|| text.encode(splice(&text.utf8, &places)));
-        Self { secrets, is_env_file, shown, values, literals }
+        MaskedFile { secrets: self.clone(), is_env_file, shown, values, literals }
     }
 
+    /// The bytes of the file at this real path, or some of its lines, as a model may see them. Line numbers stay.
+    pub fn show<'a>(&self, path: &Path, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        self.open(path, bytes).shown().map_or(bytes.into(), |shown| shown.to_vec().into())
+    }
+
+    /// The first stand-in of a known secret in a text.
+    pub fn stand_in_in<'a>(&self, text: &'a str) -> Option<&'a str> {
+        stand_ins_in(text.as_bytes()).map(|(_, stand_in)| stand_in).find(|stand_in| self.table().has_name_of(stand_in))
+    }
+}
+
+impl MaskedFile {
     /// The bytes with stand-ins. `None` if the file has no secret.
     pub fn shown(&self) -> Option<&[u8]> {
         self.shown.as_deref()
@@ -96,40 +110,10 @@ impl MaskedFile {
 }
 
 /// All that has the form of a stand-in, with its place.
-pub(crate) fn stand_ins_in(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, &str)> {
+fn stand_ins_in(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, &str)> {
     memchr::memmem::find_iter(bytes, STAND_IN_START).filter_map(|start| {
         let rest = &bytes[start + 1..bytes.len().min(start + MAX_STAND_IN_BYTES)];
         let end = start + 2 + memchr::memchr3(b']', b'[', b'\n', rest).filter(|&place| rest[place] == b']')?;
         Some((start..end, str::from_utf8(&bytes[start..end]).ok()?))
     })
-}
-
-/// A file's bytes, in which secrets can be looked for. PowerShell writes `.env` files in UTF-16.
-struct Text<'a> {
-    utf8: Cow<'a, [u8]>,
-    /// How to write a unit, if it was UTF-16.
-    utf16: Option<fn(u16) -> [u8; 2]>,
-}
-
-impl<'a> Text<'a> {
-    fn of(bytes: &'a [u8]) -> Self {
-        let decode = |read: fn([u8; 2]) -> u16, write: fn(u16) -> [u8; 2]| {
-            let (units, []) = bytes.as_chunks() else { return None };
-            let text = String::from_utf16(&units.iter().copied().map(read).collect::<Vec<_>>()).ok()?;
-            Some(Self { utf8: text.into_bytes().into(), utf16: Some(write) })
-        };
-        let decoded = match bytes {
-            [0xff, 0xfe, ..] => decode(u16::from_le_bytes, u16::to_le_bytes),
-            [0xfe, 0xff, ..] => decode(u16::from_be_bytes, u16::to_be_bytes),
-            _ => None,
-        };
-        decoded.unwrap_or(Self { utf8: bytes.into(), utf16: None })
-    }
-
-    fn encode(&self, utf8: Vec<u8>) -> Vec<u8> {
-        match self.utf16 {
-            Some(write) => String::from_utf8_lossy(&utf8).encode_utf16().flat_map(write).collect(),
-            None => utf8,
-        }
-    }
 }

@@ -1,15 +1,18 @@
 //! The secrets of one project.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{env, fmt};
 
+use serde_json::Value;
+
 use crate::env_files::EnvFiles;
 use crate::finder::{Finder, splice};
-use crate::masked_file::stand_ins_in;
 use crate::table::Table;
-use crate::{MaskedFile, MaskedStream, Secrecy, dotenv};
+use crate::text::Text;
+use crate::{Secrecy, dotenv};
 
 /// The secrets that are known. Clones share them.
 ///
@@ -63,7 +66,7 @@ impl Secrets {
             if dotenv::is_template(&file) {
                 lock(&self.0.table).add_template(&bytes);
             } else {
-                MaskedFile::new(self.clone(), true, &bytes, |text| lock(&self.0.table).add_env_file(text));
+                self.learn_env_file(&Text::of(&bytes).utf8);
             }
         }
     }
@@ -77,9 +80,27 @@ impl Secrets {
         String::from_utf8_lossy(&splice(text.as_bytes(), &places)).into_owned().into()
     }
 
-    /// Masks a command's output. A short value is masked too where it follows its name as it does in its file.
-    pub fn stream(&self) -> MaskedStream {
-        MaskedStream::new(self.clone())
+    /// Puts a stand-in for each secret into the text.
+    pub fn mask_in_place(&self, text: &mut String) {
+        if let Cow::Owned(masked) = self.mask(text) {
+            *text = masked;
+        }
+    }
+
+    /// Does the same to each string and each key.
+    pub fn mask_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.mask_in_place(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
+            Value::Object(fields) => {
+                for (mut name, mut field) in std::mem::take(fields) {
+                    self.mask_in_place(&mut name);
+                    self.mask_json(&mut field);
+                    fields.insert(name, field);
+                }
+            }
+            _ => {}
+        }
     }
 
     /// Whether the file at this real path is a `.env` file, or one is a link to it.
@@ -87,33 +108,16 @@ impl Secrets {
         lock(&self.0.files).is_env_file(path)
     }
 
-    /// Masks what the file at this real path holds or once held, in a way that an edit can be taken back through.
-    pub fn open(&self, path: &Path, bytes: &[u8]) -> MaskedFile {
-        let is_env_file = self.is_env_file(path);
-        MaskedFile::new(self.clone(), is_env_file, bytes, |text| {
-            let mut places = if is_env_file { lock(&self.0.table).add_env_file(text) } else { Vec::new() };
-            places.extend(self.finder(false).find(text));
-            places.sort_by_key(|(place, _)| (place.start, usize::MAX - place.end));
-            places.dedup_by(|(later, _), (earlier, _)| later.start < earlier.end);
-            places
-        })
-    }
-
-    /// The bytes of the file at this real path, or some of its lines, as a model may see them. Line numbers stay.
-    pub fn show<'a>(&self, path: &Path, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        self.open(path, bytes).shown().map_or(bytes.into(), |shown| shown.to_vec().into())
-    }
-
-    /// The first stand-in of a known secret in a text.
-    pub fn stand_in_in<'a>(&self, text: &'a str) -> Option<&'a str> {
-        stand_ins_in(text.as_bytes()).map(|(_, stand_in)| stand_in).find(|stand_in| self.table().has_name_of(stand_in))
+    /// Gives the places of the file's secrets, in order, each with its stand-in.
+    pub(crate) fn learn_env_file(&self, text: &[u8]) -> Vec<(Range<usize>, String)> {
+        lock(&self.0.table).add_env_file(text)
     }
 
     pub(crate) fn finder(&self, with_assignments: bool) -> Arc<Finder> {
         self.table().finder(with_assignments)
     }
 
-    fn table(&self) -> MutexGuard<'_, Table> {
+    pub(crate) fn table(&self) -> MutexGuard<'_, Table> {
         let mut table = lock(&self.0.table);
         for (name, value) in lock(&self.0.told).drain(..) {
             table.add_value(&name, &value);

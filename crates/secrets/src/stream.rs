@@ -14,11 +14,14 @@ pub struct MaskedStream {
     held: Vec<u8>,
 }
 
-impl MaskedStream {
-    pub(crate) fn new(secrets: Secrets) -> Self {
-        Self { secrets, hides_assignments: true, held: Vec::new() }
+impl Secrets {
+    /// Masks a command's output. A short value is masked too where it follows its name as it does in its file.
+    pub fn stream(&self) -> MaskedStream {
+        MaskedStream { secrets: self.clone(), hides_assignments: true, held: Vec::new() }
     }
+}
 
+impl MaskedStream {
     /// For output that is known to show no `.env` file: a line such as `PASSWORD=postgres` is then another file's, and stays.
     #[must_use]
     pub fn of_other_files(self) -> Self {

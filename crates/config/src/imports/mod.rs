@@ -16,7 +16,6 @@ use std::path::{Path, PathBuf};
 
 use toolcrib_core::{Diagnostic, DiagnosticKind, PolicyLayer, ProjectFolder, SetupError};
 
-use self::claude::Settings;
 use self::file::Content;
 pub(crate) use self::file::ImportedFile;
 use self::instructions::Instructions;
@@ -107,7 +106,8 @@ impl Imports {
     }
 
     pub(crate) fn policy(&self) -> Vec<PolicyLayer> {
-        let all_settings: Vec<&Settings> = self.files.iter().filter_map(ImportedFile::settings).collect();
+        let permissions: Vec<_> =
+            self.files.iter().filter_map(ImportedFile::settings).map(|settings| &settings.permissions).collect();
         let working_folders = self.working_folders();
         let mut layers = Vec::new();
         // A definition replaces those below it only if it is trusted. Otherwise all of them hold.
@@ -115,7 +115,7 @@ impl Imports {
         for file in &self.files {
             match &file.content {
                 Content::Settings(settings) => {
-                    layers.push(settings.permissions.layer(file.layer(), &all_settings));
+                    layers.push(settings.permissions.layer(file.layer(), &permissions));
                     layers.push(settings.permissions.fence(file.layer(), &working_folders));
                 }
                 Content::Ignore(ignored) => layers.push(ignored.layer(file.layer())),

@@ -3,12 +3,13 @@
 //! A command is part of its call's record. If it outlasts the call, that record has it without an ending, and a second
 //! one follows when it ends, under the call's id with `/job` after it. Nothing in here keeps a call or a toolset alive.
 
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use crate::toolset::Parts;
-use crate::{CallRecord, Caller, Context, Effect, ErrorKind, Invocation, Secrets, lock, random_id};
+use crate::{
+    CallRecord, Caller, CommandEnding, CommandRecord, Context, Effect, ErrorKind, Invocation, Secrets, lock, random_id,
+};
 
 /// Further commands of a call are each on record by themselves.
 const MAX_COMMANDS: usize = 200;
@@ -17,38 +18,6 @@ const LAST_LINES_BYTES: usize = 1000;
 /// So much is masked before the last lines are cut from it, so that the cut leaves no end of a secret.
 const MASKED_BYTES: usize = 64 << 10;
 
-/// One command in a [`CallRecord`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct CommandRecord {
-    /// As a person would type it. It may hold a secret.
-    pub line: String,
-    /// Where it started.
-    pub folder: PathBuf,
-    /// Whether a sandbox confined it.
-    pub is_sandboxed: bool,
-    /// `None` while it runs.
-    pub ending: Option<CommandEnding>,
-    /// The end of its output, with secrets masked.
-    pub last_lines: String,
-}
-
-impl CommandRecord {
-    /// A command that has just started.
-    pub fn new(line: String, folder: &Path, is_sandboxed: bool) -> Self {
-        Self { line, folder: folder.to_owned(), is_sandboxed, ending: None, last_lines: String::new() }
-    }
-}
-
-/// How a command ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum CommandEnding {
-    /// It exited with this code.
-    Code(i32),
-    /// It has no exit code, for a reason such as `timed out`.
-    Other(String),
-}
-
 /// A command that is on record as running. Dropping it records that it was stopped.
 #[derive(Debug)]
 pub struct OpenCommand {
@@ -56,18 +25,7 @@ pub struct OpenCommand {
     /// It is taken when the command ends.
     command: Mutex<Option<CommandRecord>>,
     /// Its place among the commands of its call.
-    place: Option<(Arc<Mutex<CallCommands>>, usize)>,
-}
-
-/// The commands of one call, in the order of their starts.
-#[derive(Debug, Default)]
-pub(crate) struct CallCommands(Vec<CommandRecord>);
-
-impl CallCommands {
-    /// For the call's record. A command that ends later no longer finds its place here.
-    pub(super) fn close(&mut self) -> Vec<CommandRecord> {
-        std::mem::take(&mut self.0)
-    }
+    place: Option<(Arc<Mutex<Vec<CommandRecord>>>, usize)>,
 }
 
 /// What a command's own record says of where it came from.
@@ -104,7 +62,7 @@ impl Source {
             author: self.author.as_deref(),
             effects: &self.effects,
             duration,
-            ..CallRecord::new(parts, &self.tool, &self.record_id)
+            ..CallRecord::new(&parts.workspace, &parts.secrets, &self.tool, &self.record_id)
         }
     }
 }
@@ -115,9 +73,9 @@ impl OpenCommand {
         let source = Source::new(cx.caller(), &cx.spec().name, format!("{}/job", cx.call_id()));
         let mut listed = lock(&cx.0.commands);
         let mut place = None;
-        if listed.0.len() < MAX_COMMANDS && cx.0.control.require_live().is_ok() {
-            place = Some((cx.0.commands.clone(), listed.0.len()));
-            listed.0.push(command.clone());
+        if listed.len() < MAX_COMMANDS && cx.0.control.require_live().is_ok() {
+            place = Some((cx.0.commands.clone(), listed.len()));
+            listed.push(command.clone());
         }
         Self { source, command: Mutex::new(Some(command)), place }
     }
@@ -147,7 +105,7 @@ impl OpenCommand {
         command.ending = Some(ending);
         command.last_lines = last_lines(output, &parts.secrets);
         if let Some((listed, place)) = &self.place
-            && let Some(slot) = lock(listed).0.get_mut(*place)
+            && let Some(slot) = lock(listed).get_mut(*place)
         {
             *slot = command;
             return;

@@ -2,15 +2,13 @@
 //!
 //! A call passes the gate with the effects that its tool declares, and again with each that turns up later.
 
-use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
-use std::sync::{Mutex, OnceLock};
 
 use futures_util::FutureExt;
 
 use super::git_code;
 use super::record::record_start;
-use super::supervise::{panicked, wait_for_person};
+use super::supervise::panicked;
 use super::unblock::{poll_on_other_threads, unblock};
 use super::wider::WiderRule;
 use crate::effect::ExactEffect;
@@ -19,50 +17,42 @@ use crate::{
     Verdict, lock,
 };
 
-/// What policy has seen of one call, and said to it.
-#[derive(Default)]
-pub(crate) struct Gate {
-    arguments: OnceLock<Arguments>,
-    /// The tool's own effects, unless they were denied.
-    pub(crate) declared: OnceLock<Vec<Effect>>,
-    pub(super) history: Mutex<History>,
-}
+impl Context {
+    /// Puts effects that turned up on the way, such as a redirect, to policy and if need be to the approver.
+    pub async fn check(&self, effects: impl IntoIterator<Item = Effect>) -> Result<(), ToolError> {
+        self.require_running()?;
+        admit_more(self, effects.into_iter().collect(), async { None }).await
+    }
 
-#[derive(Default)]
-pub(super) struct History {
-    /// In the order in which they came up, the refused ones too.
-    pub(super) effects: Vec<Effect>,
-    /// The strictest so far.
-    pub(super) decision: Option<Decision>,
-    admitted: HashSet<ExactEffect>,
-    /// Declared effects that may be something else each time. Each was admitted for one use.
-    admitted_once: Vec<ExactEffect>,
-    /// The call declared no effects and was let through, so it was let through as a whole.
-    is_admitted_whole: bool,
-}
+    /// The same, with `preview` shown in place of the list of effects. It is awaited only if a person is asked.
+    pub async fn check_with_preview(
+        &self,
+        effects: impl IntoIterator<Item = Effect>,
+        preview: impl Future<Output = String>,
+    ) -> Result<(), ToolError> {
+        self.require_running()?;
+        admit_more(self, effects.into_iter().collect(), async { Some(preview.await) }).await
+    }
 
-impl History {
-    fn note(&mut self, decision: &Decision) {
-        if self.decision.as_ref().is_none_or(|earlier| earlier.verdict < decision.verdict) {
-            self.decision = Some(decision.clone());
+    /// Whether the model may be shown a file that the call came across, in a search or for a hint. Nobody is asked.
+    pub fn may_read(&self, path: ResolvedPath) -> bool {
+        match read_verdict(self, path) {
+            Verdict::Allow => true,
+            Verdict::Ask => self.caller().approves_all,
+            Verdict::Deny => false,
         }
     }
 
-    /// Whether the effect has been let through already. One that was let through for one use is used up.
-    fn claim(&mut self, effect: &Effect) -> bool {
-        let exact = ExactEffect(effect.clone());
-        if let Some(place) = self.admitted_once.iter().position(|admitted| *admitted == exact) {
-            self.admitted_once.swap_remove(place);
-            return true;
-        }
-        self.admitted.contains(&exact)
+    /// Whether policy denies reading the file, so that not even a person would be asked.
+    pub fn denies_read(&self, path: ResolvedPath) -> bool {
+        read_verdict(self, path) == Verdict::Deny
     }
 }
 
 /// Policy's answer alone. It may block.
 pub(super) fn decide(cx: &Context, effects: &[Effect]) -> Decision {
     let git_code = git_code::at_stake(effects, cx);
-    let mut history = lock(&cx.0.gate.history);
+    let mut history = lock(&cx.0.ledger.history);
     let as_a_whole = history.is_admitted_whole.then(|| cx.0.access.approved());
     let access = as_a_whole.as_ref().unwrap_or(&cx.0.access);
     let decision = cx.parts().policy.decide(access, cx.mode(), effects, &git_code);
@@ -88,7 +78,7 @@ pub(super) async fn review(
         let review = hook.review(arguments, effects, &cx.for_review()).await;
         decision.heed(review, arguments, effects);
     }
-    lock(&cx.0.gate.history).note(&decision);
+    lock(&cx.0.ledger.history).note(&decision);
     decision
 }
 
@@ -99,10 +89,10 @@ pub(super) async fn admit(
     effects: &[Effect],
     decision: Decision,
 ) -> Result<(), ToolError> {
-    let _ = cx.0.gate.arguments.set(arguments.clone());
+    let _ = cx.0.ledger.arguments.set(arguments.clone());
     cx.0.control.require_live()?;
     let approver = approver_needed(cx, &decision)?;
-    let _ = cx.0.gate.declared.set(effects.to_vec());
+    let _ = cx.0.ledger.declared.set(effects.to_vec());
     if let Some(approver) = approver {
         let mut prepared = unblock(prepare(cx.clone(), arguments.clone())).await;
         let preview = match &mut prepared {
@@ -114,7 +104,7 @@ pub(super) async fn admit(
             let _ = cx.0.prepared.set(state);
         }
     }
-    let mut history = lock(&cx.0.gate.history);
+    let mut history = lock(&cx.0.ledger.history);
     for effect in effects {
         if effect.is_repeatable() {
             history.admitted.insert(ExactEffect(effect.clone()));
@@ -133,14 +123,14 @@ async fn prepare(cx: Context, arguments: Arguments) -> Result<Prepared, ToolErro
 }
 
 /// Judges effects that turned up on the way. `preview` is awaited only if a person is asked.
-pub(crate) async fn admit_more(
+async fn admit_more(
     cx: &Context,
     mut effects: Vec<Effect>,
     preview: impl Future<Output = Option<String>>,
 ) -> Result<(), ToolError> {
     cx.0.control.require_live()?;
     {
-        let mut history = lock(&cx.0.gate.history);
+        let mut history = lock(&cx.0.ledger.history);
         effects.retain(|effect| !history.claim(effect));
     }
     if effects.is_empty() {
@@ -159,7 +149,7 @@ pub(crate) async fn admit_more(
     // What no hook has reviewed is not let through for the tool too.
     if !cx.is_in_review() {
         let repeatable = effects.into_iter().filter(Effect::is_repeatable);
-        lock(&cx.0.gate.history).admitted.extend(repeatable.map(ExactEffect));
+        lock(&cx.0.ledger.history).admitted.extend(repeatable.map(ExactEffect));
     }
     Ok(())
 }
@@ -171,25 +161,13 @@ async fn judge_later(cx: Context, effects: Vec<Effect>) -> Decision {
 
 /// A hook may act before the arguments are valid, and then there are none.
 pub(super) fn arguments_so_far(cx: &Context) -> Arguments {
-    cx.0.gate.arguments.get().cloned().unwrap_or_else(|| Arguments::new(serde_json::json!({})))
-}
-
-pub(crate) fn may_read(cx: &Context, path: ResolvedPath) -> bool {
-    match read_verdict(cx, path) {
-        Verdict::Allow => true,
-        Verdict::Ask => cx.caller().approves_all,
-        Verdict::Deny => false,
-    }
-}
-
-pub(crate) fn denies_read(cx: &Context, path: ResolvedPath) -> bool {
-    matches!(read_verdict(cx, path), Verdict::Deny)
+    cx.0.ledger.arguments.get().cloned().unwrap_or_else(|| Arguments::new(serde_json::json!({})))
 }
 
 fn read_verdict(cx: &Context, path: ResolvedPath) -> Verdict {
     let holds_it = |effect: &&Effect| matches!(effect, Effect::Read(folder) if path.real().starts_with(folder.real()));
     let admitted_folders = || {
-        let history = lock(&cx.0.gate.history);
+        let history = lock(&cx.0.ledger.history);
         history.admitted.iter().map(|exact| &exact.0).filter(holds_it).cloned().collect()
     };
     cx.parts().policy.decide_within(&Effect::Read(path.clone()), admitted_folders, cx.mode())
@@ -238,7 +216,7 @@ pub(super) async fn ask(
         reason: decision.reason.clone(),
         preview,
     };
-    let answer = wait_for_person(cx, approver.approve(&request)).await?;
+    let answer = cx.untimed(approver.approve(&request)).await?;
     for listener in &caller.on_approval {
         listener(&request, &answer);
     }

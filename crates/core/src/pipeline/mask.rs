@@ -1,8 +1,5 @@
 //! Keeping secrets out of results, and their stand-ins out of commands.
 
-use std::borrow::Cow;
-
-use serde_json::Value;
 use toolcrib_secrets::Secrets;
 
 use crate::{Arguments, Content, Context, Effect, Output, ToolError};
@@ -10,32 +7,11 @@ use crate::{Arguments, Content, Context, Effect, Output, ToolError};
 pub(super) fn mask_output(output: &mut Output, secrets: &Secrets) {
     for block in &mut output.content {
         if let Content::Text(text) = block {
-            mask_text(text, secrets);
+            secrets.mask_in_place(text);
         }
     }
     if let Some(structured) = &mut output.structured {
-        mask_json(structured, secrets);
-    }
-}
-
-pub(crate) fn mask_text(text: &mut String, secrets: &Secrets) {
-    if let Cow::Owned(masked) = secrets.mask(text) {
-        *text = masked;
-    }
-}
-
-fn mask_json(value: &mut Value, secrets: &Secrets) {
-    match value {
-        Value::String(text) => mask_text(text, secrets),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_json(item, secrets)),
-        Value::Object(fields) => {
-            for (mut name, mut field) in std::mem::take(fields) {
-                mask_text(&mut name, secrets);
-                mask_json(&mut field, secrets);
-                fields.insert(name, field);
-            }
-        }
-        _ => {}
+        secrets.mask_json(structured);
     }
 }
 

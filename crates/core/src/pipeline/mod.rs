@@ -8,13 +8,15 @@
 mod approvals;
 mod cap;
 mod command_log;
+mod control;
 mod execute;
 mod gate;
 pub(crate) mod git_code;
 mod judge;
+mod ledger;
 mod locks;
 mod lookup;
-pub(crate) mod mask;
+mod mask;
 mod net_gate;
 mod record;
 mod repair;
@@ -24,25 +26,59 @@ mod validate;
 mod wider;
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::Value;
 use tracing::Instrument;
 
 pub(crate) use self::approvals::Approvals;
-pub(crate) use self::command_log::CallCommands;
-pub use self::command_log::{CommandEnding, CommandRecord, OpenCommand};
-pub(crate) use self::gate::{Gate, admit_more, denies_read, may_read};
+pub use self::command_log::OpenCommand;
+pub(crate) use self::control::Control;
+pub(crate) use self::ledger::Ledger;
 pub(crate) use self::locks::WriteLocks;
 pub use self::net_gate::NetGate;
 use self::record::Recorder;
-pub(crate) use self::supervise::{Control, wait_for_person};
 use self::supervise::{Stage, supervise};
 use self::unblock::unblock;
 use crate::context::{Origin, Purpose};
-use crate::{Arguments, Caller, Content, Context, ErrorKind, Explanation, ToolError, ToolResult, Verdict};
+use crate::{Arguments, Caller, Content, Context, ErrorKind, Explanation, Tool, ToolError, ToolResult, Verdict};
 
-pub(crate) async fn run(origin: Origin, name: &str, arguments: Value) -> ToolResult {
+impl Caller {
+    /// Calls a tool. `arguments` is a JSON object, or the text that a model wrote for one.
+    pub async fn call(&self, name: &str, arguments: impl Into<Value>) -> ToolResult {
+        run(Origin::new(self, None, Purpose::Run), name, arguments.into()).await
+    }
+
+    /// Calls a tool that is not in the toolset, so that no model can reach it. Policy, hooks and the log go by its name.
+    pub async fn call_unlisted(&self, tool: impl Tool, arguments: impl Into<Value>) -> ToolResult {
+        let name = tool.spec().name.clone();
+        let origin = Origin { unlisted: Some(Arc::new(tool)), ..Origin::new(self, None, Purpose::Run) };
+        run(origin, &name, arguments.into()).await
+    }
+
+    /// Tells what policy would say to a call, without making it. A bad name or bad arguments are an error.
+    ///
+    /// Nothing that has an effect runs, so no [hook](crate::Hook) does: a call may still be changed or refused by one.
+    pub async fn explain(&self, name: &str, arguments: impl Into<Value>) -> Result<Explanation, ToolError> {
+        let cx = lookup::resolve(&Origin::new(self, None, Purpose::Explain), name).await?;
+        supervise(&cx, Stage::Call, unblock(explanation(cx.clone(), arguments.into()))).await
+    }
+}
+
+impl Context {
+    /// Calls another tool through the whole pipeline, under that tool's policy. Calls nest at most 8 deep.
+    ///
+    /// The result is for the calling tool and not for a model, so it is not capped.
+    pub async fn call(&self, name: &str, arguments: impl Into<Value>) -> ToolResult {
+        if let Err(refusal) = self.require_running() {
+            return refusal.into();
+        }
+        run(Origin::new(self.caller(), Some(self), Purpose::Run), name, arguments.into()).await
+    }
+}
+
+async fn run(origin: Origin, name: &str, arguments: Value) -> ToolResult {
     let Origin { caller, parent, unlisted, .. } = &origin;
     // Before the call, which may remove a `.env` file, and after it, when there may be a new one.
     let secrets = caller.toolset.secrets();
@@ -82,11 +118,6 @@ pub(crate) async fn run(origin: Origin, name: &str, arguments: Value) -> ToolRes
 }
 
 /// The pipeline up to policy, without the hooks, whose code may do anything.
-pub(crate) async fn explain(caller: &Caller, name: &str, raw: Value) -> Result<Explanation, ToolError> {
-    let cx = lookup::resolve(&Origin::new(caller, None, Purpose::Explain), name).await?;
-    supervise(&cx, Stage::Call, unblock(explanation(cx.clone(), raw))).await
-}
-
 async fn explanation(cx: Context, raw: Value) -> Result<Explanation, ToolError> {
     if !cx.0.access.is_enabled() {
         return Ok(Explanation { decision: gate::decide(&cx, &[]), effects: Vec::new(), hooks: Vec::new() });

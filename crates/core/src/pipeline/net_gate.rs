@@ -141,7 +141,7 @@ impl Drop for Record<'_> {
             decision: Some(&self.decision),
             error: self.error,
             duration: self.started.elapsed(),
-            ..CallRecord::new(self.parts, &self.gate.name, &self.gate.record_id)
+            ..CallRecord::new(&self.parts.workspace, &self.parts.secrets, &self.gate.name, &self.gate.record_id)
         };
         for hook in &self.parts.hooks {
             hook.record(&record);

@@ -4,84 +4,41 @@
 //! error.
 
 use std::any::Any;
-use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use tokio::sync::{SetOnce, watch};
 use tokio::task::{AbortHandle, JoinError};
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 use tracing::Instrument;
 
+use super::control::Control;
 use crate::spec::DEFAULT_TIMEOUT;
-use crate::{Arguments, CancellationToken, Content, Context, ErrorKind, Remedy, ToolError};
+use crate::{Content, Context, ErrorKind, Remedy, ToolError};
 
 /// How long code that watches its token may take to stop.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// The means to stop and to pause one call.
-#[derive(Default)]
-pub(crate) struct Control {
-    pub(crate) token: CancellationToken,
-    is_watched: AtomicBool,
-    /// How many waits are open that are not the call's own work. While any is, the timeout stands still.
-    pauses: watch::Sender<usize>,
-    pub(super) admitted: SetOnce<()>,
-    /// Set when the tool's turn has come.
-    pub(super) executed_with: OnceLock<Arguments>,
-    /// The caller has its result, or no longer waits for it.
-    pub(super) is_over: AtomicBool,
-    /// The files whose write lock this call has, and so has for the calls that it makes.
-    pub(super) held_files: OnceLock<Vec<PathBuf>>,
-}
-
-impl Control {
-    pub(crate) fn watch(&self) -> &CancellationToken {
-        self.is_watched.store(true, Ordering::Release);
-        &self.token
-    }
-
-    /// Nothing more may be done in a call that is over or has been told to stop.
-    pub(super) fn require_live(&self) -> Result<(), ToolError> {
-        if self.token.is_cancelled() || self.is_over.load(Ordering::Acquire) {
-            return Err(ToolError::cancelled());
+impl Context {
+    /// Waits for a person, or for work with a time limit of its own. The timeouts of this call and of those around it stand
+    /// still meanwhile.
+    pub async fn untimed<T>(&self, work: impl Future<Output = T>) -> Result<T, ToolError> {
+        for call in self.lineage() {
+            call.0.control.pauses.send_modify(|open| *open += 1);
         }
-        Ok(())
-    }
-
-    /// Resolves once `limit` has passed, not counting the pauses.
-    async fn elapse(&self, limit: Duration) {
-        let mut left = limit;
-        let mut pauses = self.pauses.subscribe();
-        loop {
-            let _ = pauses.wait_for(|&open| open == 0).await;
-            let since = Instant::now();
-            if timeout(left, pauses.wait_for(|&open| open > 0)).await.is_err() {
-                return;
-            }
-            left = left.saturating_sub(since.elapsed());
-        }
+        let _pause = Pause(self);
+        self.0.control.token.run_until_cancelled(work).await.ok_or_else(ToolError::cancelled)
     }
 }
 
-/// Waits for a person, with the timeouts of this call and of those around it standing still.
-pub(crate) async fn wait_for_person<T>(cx: &Context, answer: impl Future<Output = T>) -> Result<T, ToolError> {
-    struct Pause<'a>(&'a Context);
+/// Dropping it lets the timeouts go on.
+struct Pause<'a>(&'a Context);
 
-    impl Drop for Pause<'_> {
-        fn drop(&mut self) {
-            for call in self.0.lineage() {
-                call.0.control.pauses.send_modify(|open| *open -= 1);
-            }
+impl Drop for Pause<'_> {
+    fn drop(&mut self) {
+        for call in self.0.lineage() {
+            call.0.control.pauses.send_modify(|open| *open -= 1);
         }
     }
-
-    for call in cx.lineage() {
-        call.0.control.pauses.send_modify(|open| *open += 1);
-    }
-    let _pause = Pause(cx);
-    cx.0.control.token.run_until_cancelled(answer).await.ok_or_else(ToolError::cancelled)
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -37,10 +37,11 @@ pub struct ToolsetBuilder {
     defer_over: usize,
 }
 
-impl ToolsetBuilder {
-    pub(super) fn new(root: PathBuf) -> Self {
-        Self {
-            root,
+impl Toolset {
+    /// Starts an empty toolset that works in the folder `workspace`.
+    pub fn builder(workspace: impl Into<PathBuf>) -> ToolsetBuilder {
+        ToolsetBuilder {
+            root: workspace.into(),
             home: std::env::home_dir(),
             secrets: None,
             plugins: Vec::new(),
@@ -56,7 +57,9 @@ impl ToolsetBuilder {
             defer_over: DEFAULT_DEFER_OVER,
         }
     }
+}
 
+impl ToolsetBuilder {
     /// Sets what `~/` means, in place of the user's home folder.
     pub fn home(mut self, home: impl Into<PathBuf>) -> Self {
         self.home = Some(home.into());
@@ -170,7 +173,11 @@ impl ToolsetBuilder {
             plugins: Vec::new(),
         };
         for plugin in self.plugins {
-            plugin.setup(&mut Registry { plugin: &*plugin, parts: &mut parts })?;
+            plugin.setup(&mut Registry {
+                plugin_name: plugin.name(),
+                manifest: plugin.manifest(),
+                parts: &mut parts,
+            })?;
             parts.plugins.push(plugin);
         }
         for tool in self.tools {

@@ -2,9 +2,9 @@
 
 mod builder;
 mod catalog;
+mod registry;
 
 use std::any::Any;
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
 
 use futures_util::future::join_all;
@@ -12,17 +12,18 @@ use tokio::sync::watch;
 
 pub use self::builder::ToolsetBuilder;
 pub(crate) use self::catalog::{Catalog, Entry};
+pub use self::registry::{Capability, Registry};
 use crate::pipeline::WriteLocks;
 use crate::policy::{Policy, ToolAccess};
 use crate::state::States;
 use crate::{
-    Caller, CancellationToken, Diagnostic, Hook, Notifier, OutputStore, Plugin, PromptSource, Secrets, ToolPolicy,
-    ToolSpec, Workspace,
+    CancellationToken, Diagnostic, Hook, Notifier, OutputStore, Plugin, PromptSource, Secrets, ToolPolicy, ToolSpec,
+    Workspace,
 };
 
 /// A workspace's tools under one policy. Cloning is cheap, and clones share everything.
 ///
-/// Build one for each workspace, and take a [`Caller`] from it for each conversation. Its registered tools and its policy
+/// Build one for each workspace, and take a [`Caller`](crate::Caller) from it for each conversation. Its registered tools and its policy
 /// are fixed once it is built. Only the tools of a [`ToolSource`](crate::ToolSource) come and go. Call
 /// [`shutdown`](Self::shutdown) at the end, to stop what the tools have started.
 ///
@@ -75,16 +76,6 @@ impl Parts {
 }
 
 impl Toolset {
-    /// Starts an empty toolset that works in the folder `workspace`.
-    pub fn builder(workspace: impl Into<PathBuf>) -> ToolsetBuilder {
-        ToolsetBuilder::new(workspace.into())
-    }
-
-    /// A new conversation or client, in the default mode, with nobody to ask and nothing remembered.
-    pub fn caller(&self) -> Caller {
-        Caller::new(self.clone())
-    }
-
     /// The folder that the tools work in.
     pub fn workspace(&self) -> &Workspace {
         &self.0.workspace

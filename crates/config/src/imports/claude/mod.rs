@@ -11,7 +11,7 @@ use serde_json::Value;
 use toolcrib_core::{Diagnostic, SetupError};
 
 use self::permissions::Permissions;
-use super::reading::{broken, remark};
+use super::reading::{broken, remark, strings};
 use crate::hooks::CommandHook;
 use crate::variables::{VariableName, VariableValue};
 
@@ -97,12 +97,4 @@ fn variables(table: &Value, path: &Path, notes: &mut Vec<Diagnostic>) -> Vec<(St
         }
     }
     variables
-}
-
-fn strings<'a>(table: &'a Value, key: &str, path: &Path) -> Result<Vec<&'a str>, SetupError> {
-    let strings = match &table[key] {
-        Value::Null => Some(Vec::new()),
-        list => list.as_array().and_then(|list| list.iter().map(Value::as_str).collect()),
-    };
-    strings.ok_or_else(|| broken(format_args!("`{key}` must be a list of strings"), path, None))
 }

@@ -7,8 +7,7 @@ use globset::Glob;
 use serde_json::Value;
 use toolcrib_core::{Diagnostic, FileAccess, PathSet, PolicyLayer, Rule, SetupError, ToolPolicy, Verdict, text};
 
-use super::{Settings, strings};
-use crate::imports::reading::remark;
+use crate::imports::reading::{remark, strings};
 
 const LISTS: [(&str, Verdict); 3] = [("allow", Verdict::Allow), ("ask", Verdict::Ask), ("deny", Verdict::Deny)];
 const MORE_FOLDERS: &str = "additionalDirectories";
@@ -109,7 +108,7 @@ impl Permissions {
         Ok(permissions)
     }
 
-    pub(in crate::imports) fn layer(&self, empty: PolicyLayer, all_settings: &[&Settings]) -> PolicyLayer {
+    pub(in crate::imports) fn layer(&self, empty: PolicyLayer, of_all_files: &[&Self]) -> PolicyLayer {
         let mut layer = empty.keeping_guards();
         for (list, rule) in self.rules.iter().cloned() {
             layer = match list {
@@ -121,7 +120,7 @@ impl Permissions {
         for (list, pattern) in &self.tools {
             layer = match list {
                 // With us the more specific entry would win. With Claude Code, `ask` does.
-                Verdict::Allow if all_settings.iter().any(|each| each.permissions.asks_for(pattern)) => continue,
+                Verdict::Allow if of_all_files.iter().any(|each| each.asks_for(pattern)) => continue,
                 Verdict::Allow => layer.tool(as_glob(pattern).as_str(), ToolPolicy::auto_approve()),
                 Verdict::Ask => layer.tool(pattern, ToolPolicy::ask()),
                 Verdict::Deny => layer.tool(pattern, ToolPolicy::disabled()),
