@@ -109,18 +109,27 @@ class ToolcribBackend(SandboxBackendProtocol):
         if not old_string:
             return EditResult(error="old_string is empty.")
         try:
-            count = text(self._tools.read_bytes(file_path)).replace("\r\n", "\n").count(old_string)
+            return self._edit(file_path, old_string, new_string, replace_all)
         except _FAILURES as error:
             return EditResult(error=_explained(file_path, error))
+
+    def _edit(self, path: str, old: str, new: str, replace_all: bool) -> EditResult:
+        # The editor refuses a string that is there twice, so only `replace_all` has to count first.
+        count = self._count(path, old) if replace_all else 1
+        # It also finds text that was quoted with other line ends or indentation.
+        edit = {"path": path, "old_text": old, "new_text": new, "replace_all": replace_all}
+        result = self._tools.call("editor", edit)
+        if not result.is_error:
+            return EditResult(path=path, occurrences=max(count, 1))
+        if result.error != "failed":
+            return EditResult(error=result.text)
+        count = self._count(path, old)
         if count > 1 and not replace_all:
             return EditResult(error=f"The string is there multiple times ({count}). Quote more, or set replace_all.")
-        # It also finds text that was quoted with other line ends or indentation.
-        edit = {"path": file_path, "old_text": old_string, "new_text": new_string, "replace_all": replace_all}
-        result = self._tools.call("editor", edit)
-        if result.is_error:
-            is_missing = count == 0 and result.error == "failed"
-            return EditResult(error=lines("String not found." if is_missing else "", result.text))
-        return EditResult(path=file_path, occurrences=max(count, 1))
+        return EditResult(error=lines("" if count else "String not found.", result.text))
+
+    def _count(self, path: str, string: str) -> int:
+        return text(self._tools.read_bytes(path)).replace("\r\n", "\n").count(string.replace("\r\n", "\n"))
 
     def delete(self, file_path: str) -> DeleteResult:
         try:
