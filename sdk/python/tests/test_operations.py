@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 
 from support import HOLDS_LOCK, World
 
@@ -23,6 +24,16 @@ class Commands(World):
         self.assertRaises(FileNotFoundError, tools.run, "true", cwd="missing")
         self.assertRaises(ValueError, tools.run, [])
         self.assertRaises(ValueError, tools.run, "true", timeout=-1)
+
+    def test_a_name_that_is_not_utf8_reaches_a_command_and_the_history(self):
+        name = os.fsdecode(b"it's\\ caf\xe9f")
+        (self.root / name).write_text("one")
+        tools = self.open()
+        self.assertEqual(tools.run(f"cat {shlex.quote(name)}").stdout, b"one")
+        self.assertEqual(tools.run(["rm", self.root / name]).exit_code, 0)
+        records = [tools.history()[0], tools.review(), tools.rewind()]
+        self.assertEqual([record["files"][0]["path"] for record in records], [name] * 3)
+        self.assertRaisesRegex(ValueError, "UTF-8", tools.call, "editor", {"path": name, "new_text": ""})
 
     def test_output_comes_while_the_command_runs(self):
         tools = self.open()
@@ -107,6 +118,7 @@ class Guards(World):
         self.assertRaises(Denied, tools.write_bytes, "kept", b"")
         self.assertRaises(Denied, tools.make_dir, "kept")
         self.assertRaises(Denied, tools.run, ["git", "push", "origin"])
+        self.assertRaises(Denied, tools.run, ["git", "push", os.fsdecode(b"\xff")])
         self.assertRaises(Denied, tools.write_bytes, self.home / ".bashrc", b"")
         self.assertEqual((tools.search("hidden").matches, tools.list_files(), tools.list_dir()), ([], [], []))
 

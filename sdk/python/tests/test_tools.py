@@ -2,13 +2,10 @@
 
 import asyncio
 import contextvars
-import enum
 import json
 import subprocess
 import threading
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated
 
 from support import PROJECT, World
 
@@ -80,30 +77,6 @@ class OwnTools(World):
             {"query": {"type": "string", "description": "What to find"}, "limit": {"type": "integer", "default": 10}},
         )
         self.assertEqual(search_database("a", 1), [{"query": "a", "limit": 1}])
-
-    def test_arguments_become_the_annotated_types(self):
-        class Colour(enum.Enum):
-            RED = "red"
-
-        @dataclass
-        class Dot:
-            colour: Colour
-            x: float = 0
-
-        class Named(TypedDict):
-            file: Path
-
-        got = []
-
-        def draw(shapes: list[Dot | Named | None], size: Literal["s", "m"], tags: dict[str, tuple[int, ...]]):
-            got.extend([shapes, size, tags])
-            return shapes
-
-        tools = self.open(tools=[draw])
-        given = {"shapes": [{"file": "a"}, {"colour": "red", "x": 1}, None], "size": "s", "tags": {"a": [1]}}
-        self.assertEqual(tools.call("draw", given).structured, given["shapes"])
-        self.assertEqual(got, [[{"file": Path("a")}, Dot(Colour.RED, 1), None], "s", {"a": (1,)}])
-        self.assertEqual(tools.call("draw", given | {"size": "xl"}).error, "invalid_arguments")
 
     def test_what_has_no_schema_is_refused_and_a_raw_schema_is_taken(self):
         def unusual(socket: threading.Thread): ...

@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import IO, Any, TypeAlias, cast
 
 from ._errors import Closed, TooLarge
-from ._schema import to_json
+from ._json import encode
 
 Message: TypeAlias = dict[str, Any]
 Deliver: TypeAlias = Callable[[Message | BaseException], None]
@@ -25,7 +25,6 @@ _MAX_LINE_BYTES = 96 << 20
 _SECONDS_TO_EXIT = 15
 _STDERR_LINES_KEPT = 20
 
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=to_json).encode
 _log = logging.getLogger("toolcrib")
 _connections: "weakref.WeakSet[Connection]" = weakref.WeakSet()
 
@@ -146,7 +145,13 @@ class Connection:
 
 
 def _line(message: Message) -> bytes:
-    line = f"{_encode({'jsonrpc': '2.0', **message})}\n".encode()
+    # Half a character in a tool's result is only for show. In a request, it could name another file.
+    errors = "strict" if "method" in message else "replace"
+    try:
+        line = f"{encode({'jsonrpc': '2.0', **message})}\n".encode(errors=errors)
+    except UnicodeEncodeError as error:
+        around = error.object[max(error.start - 20, 0) : error.end + 20]
+        raise ValueError(f"This has to be UTF-8, and is not: {around!r}.") from None
     if len(line) > _MAX_LINE_BYTES:
         raise TooLarge(f"One message holds at most {_MAX_LINE_BYTES >> 20} MB.")
     return line

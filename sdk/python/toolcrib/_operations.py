@@ -1,17 +1,16 @@
 """Each operation once. `Toolset` and `AsyncToolset` make methods of them."""
 
-import os
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from os import PathLike
+from typing import Any
 
 from ._connection import Message
 from ._errors import Error
+from ._paths import StrPath, named, received, sent, sent_command
 from ._result import Format, Result
 from ._session import Request
 from ._types import Applied, Completed, Copy, Entry, Explanation, Found, Match, Restored, Review, Step
-
-StrPath: TypeAlias = str | os.PathLike[str]
 
 
 def _as_it_is(value: Any) -> Any:
@@ -69,7 +68,7 @@ def run(
         return Completed(end["exit_code"], bytes(output["stdout"]), bytes(output["stderr"]), end["notes"])
 
     params = {
-        "command": command if isinstance(command, str) else list(command),
+        "command": sent_command(command),
         "cwd": cwd,
         "env": env or {},
         "input": None if input is None else b64encode(input).decode(),
@@ -80,56 +79,61 @@ def run(
 
 def read_bytes(path: StrPath) -> Request[bytes]:
     """A file's bytes, with stand-ins for secrets, under the policy of `read_files`."""
-    return Request("read", {"path": path}, b64decode)
+    return Request("read", {"path": sent(path)}, b64decode)
 
 
 def write_bytes(path: StrPath, data: bytes) -> Request[None]:
     """Replaces a file, or creates it with its folders, under the policy of `editor`."""
-    return Request("write", {"path": path, "data": b64encode(data).decode()}, _as_it_is)
+    return Request("write", {"path": sent(path), "data": b64encode(data).decode()}, _as_it_is)
 
 
 def resolve(path: StrPath) -> Request[str]:
     """The absolute path with its symlinks followed, as the tools see it. It need not exist."""
-    return Request("resolve", {"path": path}, _as_it_is)
+    return Request("resolve", {"path": sent(path)}, received)
 
 
 def stat(path: StrPath) -> Request[Entry]:
     """What is at a path, under the policy of `read_files`."""
-    return Request("stat", {"path": path}, lambda entry: Entry(**entry))
+    return Request("stat", {"path": sent(path)}, _entry)
 
 
 def list_dir(path: StrPath = ".") -> Request[list[Entry]]:
     """A folder's entries by name, under the policy of `read_files`."""
-    return Request("list", {"path": path}, lambda entries: [Entry(**entry) for entry in entries])
+    return Request("list", {"path": sent(path)}, lambda entries: [_entry(entry) for entry in entries])
+
+
+def _entry(entry: Message) -> Entry:
+    return Entry(received(entry["name"]), entry["kind"], entry["size"], entry["is_symlink"])
 
 
 def make_dir(path: StrPath) -> Request[None]:
     """Creates a folder with its parents, as the command `mkdir -p`."""
-    return Request("make_dir", {"path": path}, _as_it_is)
+    return Request("make_dir", {"path": sent(path)}, _as_it_is)
 
 
 def remove(path: StrPath, *, recursive: bool = False) -> Request[None]:
     """Removes a file or a symlink, or with `recursive` a folder too, as the command `rm`."""
-    return Request("remove", {"path": path, "recursive": recursive}, _as_it_is)
+    return Request("remove", {"path": sent(path), "recursive": recursive}, _as_it_is)
 
 
 def search(text: str, path: StrPath = ".", *, glob: str | None = None, limit: int | None = None) -> Request[Found]:
     """The lines that hold exactly this text, in the files that `search_codebase` would search. Paths are absolute."""
 
     def parse(found: Message) -> Found:
-        return Found([Match(**match) for match in found["matches"]], found["truncated"])
+        matches = [Match(received(match["path"]), match["line"], match["text"]) for match in found["matches"]]
+        return Found(matches, found["truncated"])
 
-    return Request("search", {"text": text, "path": path, "glob": glob, "limit": limit}, parse)
+    return Request("search", {"text": text, "path": sent(path), "glob": glob, "limit": limit}, parse)
 
 
 def list_files(path: StrPath = ".") -> Request[list[str]]:
     """The absolute paths of the files that `search_codebase` would search, in order."""
-    return Request("files", {"path": path}, _as_it_is)
+    return Request("files", {"path": sent(path)}, lambda paths: [received(each) for each in paths])
 
 
 def history() -> Request[list[Step]]:
     """The workspace's steps, as `toolcrib history` lists them."""
-    return Request("history", {}, _as_it_is)
+    return Request("history", {}, named)
 
 
 def diff(
@@ -154,17 +158,17 @@ def rewind(
 ) -> Request[Restored]:
     """Takes back a step and all later ones, `only` some, or a conversation's. The default is the last step."""
     params = {"step": step, **_selection(only, conversation, paths), "force": force, "dry_run": dry_run}
-    return Request("rewind", params, _as_it_is)
+    return Request("rewind", params, named)
 
 
 def _selection(only: Iterable[int] | None, conversation: str | None, paths: Iterable[StrPath] | None) -> Message:
     return {"only": None if only is None else list(only), "conversation": conversation, "paths": _paths(paths)}
 
 
-def _paths(paths: Iterable[StrPath] | None) -> list[StrPath] | None:
-    if isinstance(paths, str):
-        return [paths]
-    return None if paths is None else list(paths)
+def _paths(paths: Iterable[StrPath] | None) -> list[str] | None:
+    if isinstance(paths, (str, PathLike)):
+        return [sent(paths)]
+    return None if paths is None else [sent(path) for path in paths]
 
 
 def undo() -> Request[list[str]]:
@@ -174,12 +178,12 @@ def undo() -> Request[list[str]]:
 
 def redo(*, force: bool = False, dry_run: bool = False) -> Request[Restored]:
     """Reverses the last rewind or undo."""
-    return Request("redo", {"force": force, "dry_run": dry_run}, _as_it_is)
+    return Request("redo", {"force": force, "dry_run": dry_run}, named)
 
 
 def review(conversation: str | None = None, *, all: bool = False) -> Request[Review]:
     """What a conversation did, or `all` of them. The default is the latest that changed anything."""
-    return Request("review", {"conversation": conversation, "all": all}, _as_it_is)
+    return Request("review", {"conversation": conversation, "all": all}, named)
 
 
 def review_html(conversation: str | None = None, *, all: bool = False) -> Request[str]:
@@ -189,7 +193,7 @@ def review_html(conversation: str | None = None, *, all: bool = False) -> Reques
 
 def copies() -> Request[list[Copy]]:
     """The project's copies. These four methods are for a toolset that is not in one."""
-    return Request("copies", {}, _as_it_is)
+    return Request("copies", {}, named)
 
 
 def apply_copy(
@@ -197,7 +201,7 @@ def apply_copy(
 ) -> Request[Applied]:
     """Merges a copy's work into the project, as one step. Files that run code are denied, unless `with_code`."""
     params = {"name": name, "paths": _paths(paths), "with_code": with_code, "dry_run": dry_run}
-    return Request("apply_copy", params, _as_it_is)
+    return Request("apply_copy", params, named)
 
 
 def discard_copy(name: str) -> Request[None]:

@@ -18,6 +18,7 @@ from typing import Any, Generic, TypeVar
 
 from ._connection import Connection, Message
 from ._errors import exception_of
+from ._json import plain
 from ._tool import Tool
 from ._types import Approval, ApprovalRequest, Approve, Ask, Question
 
@@ -144,7 +145,7 @@ class Session:
         try:
             arguments = tool.parameters.load(message["params"]["arguments"])
             kind = "failed"
-            self._reply(message, await call(tool.function, **arguments))
+            self._reply(message, plain(await call(tool.function, **arguments)))
         except (Exception, SystemExit) as error:
             failure = {"code": -32000, "message": f"{type(error).__name__}: {error}", "data": {"kind": kind}}
             self.connection.send({"id": message["id"], "error": failure})

@@ -1,8 +1,10 @@
 """A function as a tool."""
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from types import MethodType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from ._schema import Shape, parameters_of
@@ -25,6 +27,10 @@ class Tool(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Tool[..., R]":
+        """On a method, it is a tool of each instance."""
+        return self if instance is None else replace(self, function=MethodType(self.function, instance))
 
     def declaration(self) -> dict[str, Any]:
         """What the binary is told."""
@@ -72,7 +78,9 @@ def tool(
 
     def make(function: Callable[P, R]) -> Tool[P, R]:
         parameters = parameters_of(function) if schema is None else Shape(dict(schema))
-        text = description or inspect.getdoc(function) or ""
-        return Tool(function, name or function.__name__, text, parameters, read_only, ends_run, timeout)
+        inner = function.func if isinstance(function, functools.partial) else function
+        own_name = getattr(inner, "__name__", type(inner).__name__)
+        text = description or inspect.getdoc(inner) or ""
+        return Tool(function, name or own_name, text, parameters, read_only, ends_run, timeout)
 
     return make if function is None else make(function)

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from . import _operations
 from ._binary import find_binary
-from ._operations import StrPath
+from ._paths import StrPath, received
 from ._session import Request, Session
 from ._tool import Tool, tool
 from ._types import Approve, Ask, Policy
@@ -71,7 +71,7 @@ class BaseToolset:
     @property
     def workspace(self) -> Path:
         """The folder that the tools work in, with symlinks resolved."""
-        return Path(self._facts["workspace"])
+        return Path(received(self._facts["workspace"]))
 
     @property
     def conversation(self) -> str:
