@@ -22,6 +22,17 @@ const raw = createTool({
   execute: async (input) => input.word,
 });
 const plugin: AgentPlugin = { name: "p", manifest: { capabilities: ["tools"] }, setup: (api) => api.registerTool(typed) };
+export const guard: AgentPlugin = {
+  name: "guard",
+  hooks: {
+    beforeTool({ toolCall }) {
+      if (toolCall.toolName === "editor") return { skip: true, reason: "No edits." };
+    },
+    async afterTool({ result }) {
+      console.log(result.output);
+    },
+  },
+};
 export const agent = new Agent({ modelId: "m", tools: [typed, raw], toolPolicies: { raw: { autoApprove: false } } });
 
 declare const requestToolApproval: RuntimeCapabilities["requestToolApproval"];

@@ -1,7 +1,8 @@
 // The binary's own loop around a model, with the names of the Cline SDK's `Agent`.
 
-import { camelCased, Session } from "./session.js";
-import { toolsOf, type AgentTool } from "./tool.js";
+import type { Contributions } from "./plugin.js";
+import { camelCased, pluginsOf, Session } from "./session.js";
+import type { AgentTool } from "./tool.js";
 import { sessionOf, Toolset } from "./toolset.js";
 import type { CallOptions, ToolsetOptions } from "./types.js";
 
@@ -51,7 +52,7 @@ export class Agent {
   /** The conversation so far, as JSON that can be stored and set again. */
   messages: unknown[] = [];
   readonly #options: AgentOptions;
-  #ownTools: Promise<AgentTool[]> | undefined;
+  #plugins: Promise<Contributions> | undefined;
 
   constructor(options: AgentOptions) {
     if (options.tools instanceof Toolset && (options.toolPolicies ?? options.plugins)) {
@@ -65,8 +66,8 @@ export class Agent {
     const { tools, plugins, toolPolicies } = this.#options;
     if (tools instanceof Toolset) return this.#run(sessionOf(tools), task, options);
     // A start takes milliseconds, and this way there is nothing to close.
-    this.#ownTools ??= toolsOf(plugins ?? []).then((registered) => [...(tools ?? []), ...registered]);
-    const session = await Session.open({ extraTools: await this.#ownTools, toolPolicies, builtins: false });
+    this.#plugins ??= pluginsOf({ plugins });
+    const session = await Session.open({ extraTools: tools, toolPolicies, builtins: false }, this.#plugins);
     try {
       return await this.#run(session, task, options);
     } finally {

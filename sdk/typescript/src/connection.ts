@@ -110,7 +110,7 @@ export class Connection {
   }
 
   #send(message: object): void {
-    const line = Buffer.from(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+    const line = Buffer.from(`${JSON.stringify({ jsonrpc: "2.0", ...message }, "method" in message ? undefined : wellFormed)}\n`);
     if (line.length > MAX_LINE_BYTES) throw new ToolcribError("too_large", `One message holds at most ${MAX_LINE_BYTES >> 20} MB.`);
     if (!this.#whyClosed) this.#child.stdin.write(line);
   }
@@ -163,8 +163,9 @@ export class Connection {
     try {
       this.#send({ id, result: { value: (await answer(method, params, withdrawal.signal)) ?? null } });
     } catch (thrown) {
-      // What a tool throws is its result. What an approver throws is for the code that made the call.
-      if (method !== "toolcrib/invoke" && !withdrawal.signal.aborted) this.#cancel(request, thrown);
+      // What a tool or a hook throws is the call's result. What an approver throws is for the code that made the call.
+      const isResult = method === "toolcrib/invoke" || method === "toolcrib/hook";
+      if (!isResult && !withdrawal.signal.aborted) this.#cancel(request, thrown);
       const isInvalid = thrown instanceof ToolcribError && thrown.code === "invalid_arguments";
       const message = thrown instanceof Error ? thrown.message : String(thrown);
       this.#send({ id, error: { code: -32000, message, data: { kind: isInvalid ? "invalid_arguments" : "failed" } } });
@@ -178,4 +179,9 @@ export class Connection {
     for (const id of [...this.#waiting.keys()]) this.#take(id)?.reject(new ToolcribError("closed", this.#whyClosed));
     for (const withdrawal of this.#answering.values()) withdrawal.abort();
   }
+}
+
+/** A result that was cut with `slice` may end in half a character, which is not JSON to the binary. */
+function wellFormed(_: string, value: unknown): unknown {
+  return typeof value === "string" ? value.toWellFormed() : value;
 }

@@ -7,7 +7,8 @@
 
 export { Agent, type AgentEvent, type AgentOptions, type AgentRunResult } from "./agent.js";
 export { ToolcribError, type ErrorCode } from "./errors.js";
+export type { AfterToolContext, AfterToolResult, AgentHooks, AgentPlugin, BeforeToolContext, BeforeToolResult } from "./plugin.js";
 export { Result, type Content, type Format } from "./result.js";
-export { createTool, type AgentPlugin, type AgentTool, type AgentToolContext } from "./tool.js";
+export { createTool, type AgentTool, type AgentToolContext } from "./tool.js";
 export { Toolset } from "./toolset.js";
 export type * from "./types.js";

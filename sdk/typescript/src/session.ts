@@ -5,7 +5,8 @@ import { resolve } from "node:path";
 
 import { findBinary } from "./binary.js";
 import { Connection, type Answer, type Params } from "./connection.js";
-import { createTool, toolsOf, type AgentTool } from "./tool.js";
+import { runHook, setUp, type AgentHooks, type Contributions } from "./plugin.js";
+import { createTool, type AgentTool } from "./tool.js";
 import type { Approve, ApprovalRequest, CallOptions, Question, ToolPolicy, ToolsetOptions } from "./types.js";
 
 const PROTOCOL_VERSION = 1;
@@ -21,29 +22,35 @@ export class Session {
   facts!: Facts;
   readonly #options: ToolsetOptions;
   readonly #tools: AgentTool[];
+  readonly #hooks: Map<string, AgentHooks>;
 
-  private constructor(options: ToolsetOptions, tools: AgentTool[]) {
+  private constructor(options: ToolsetOptions, { tools, hooks }: Contributions) {
     const { workspace = ".", copy, mode, sandbox, config = [], trust, env, onWarning = console.error } = options;
     const flags = Object.entries({ copy, mode, sandbox }).flatMap(([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`));
     flags.push(...config.map((file) => `--config=${file}`), ...(trust ? ["--trust"] : []));
     const args = ["-C", resolve(workspace), ...flags, "serve", "--sdk"];
     this.#options = options;
     this.#tools = tools;
+    this.#hooks = hooks;
     this.connection = new Connection(findBinary(), args, { ...process.env, ...env }, onWarning, this.#answering());
   }
 
-  static async open(options: ToolsetOptions): Promise<Session> {
+  /** `plugins` is what they gave, for one who opens several sessions with them. */
+  static async open(options: ToolsetOptions, plugins = pluginsOf(options)): Promise<Session> {
+    const { tools: registered, hooks } = await plugins;
     // A tool that was written without `createTool` may still have a zod schema.
-    const tools = [...(options.extraTools ?? []), ...(await toolsOf(options.plugins ?? []))].map((tool) => createTool(tool));
+    const tools = [...(options.extraTools ?? []), ...registered].map((tool) => createTool(tool));
+    const guards = [...hooks].map(([name, each]) => ({ name, before: Boolean(each.beforeTool), after: Boolean(each.afterTool) }));
     const policies = Object.entries(options.toolPolicies ?? {}).map(([name, policy]) => [name, policyOf(policy)]);
     const program = {
       version: PROTOCOL_VERSION,
       tools: tools.map(declarationOf),
+      ...(guards.length > 0 && { hooks: guards }),
       policies: Object.fromEntries(policies) as Params,
       builtins: options.builtins ?? true,
       can_ask: Boolean(options.ask),
     };
-    const session = new Session(options, tools);
+    const session = new Session(options, { tools, hooks });
     try {
       const { capabilities } = await session.connection.request("initialize", {
         protocolVersion: "2025-11-25",
@@ -69,6 +76,7 @@ export class Session {
   #answering(approve?: Approve): Answer {
     return async (method, params, signal) => {
       if (method === "toolcrib/ask") return this.#options.ask?.(params.details as Question, signal);
+      if (method === "toolcrib/hook") return runHook(this.#hooks.get(params.plugin as string) as AgentHooks, params);
       if (method === "toolcrib/invoke") {
         const { workspace: cwd, conversation: conversationId } = this.facts;
         const tool = this.#tools.find(({ name }) => name === params.name);
@@ -83,6 +91,10 @@ export class Session {
   }
 }
 
+export function pluginsOf({ plugins = [], workspace = ".", onWarning = console.error }: ToolsetOptions): Promise<Contributions> {
+  return setUp(plugins, resolve(workspace), onWarning);
+}
+
 export function secondsOf(milliseconds: number | undefined): number | undefined {
   return milliseconds === undefined ? undefined : milliseconds / 1000;
 }
@@ -92,7 +104,10 @@ export function camelCased<T>(value: unknown): T {
   if (Array.isArray(value)) return value.map(camelCased) as T;
   if (typeof value !== "object" || value === null) return value as T;
   const camel = (key: string): string => key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [camel(key), camelCased(field)])) as T;
+  // The history has a name that is not UTF-8 as a list of its bytes.
+  const read = (key: string, field: unknown): unknown =>
+    (key === "path" || key === "from") && Array.isArray(field) ? Buffer.from(field).toString() : camelCased(field);
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [camel(key), read(key, field)])) as T;
 }
 
 /** Other keys go along, for the binary to refuse: a mistyped one must not leave a tool unguarded. */

@@ -1,4 +1,4 @@
-// The program's own tools and plugins, as the Cline SDK writes them.
+// The program's own tools, as the Cline SDK writes them.
 
 import { ToolcribError } from "./errors.js";
 
@@ -23,12 +23,6 @@ export interface AgentTool<Input = never, Output = unknown> {
   /** The default is 120 s. */
   timeoutMs?: number;
   lifecycle?: { completesRun?: boolean };
-}
-
-export interface AgentPlugin {
-  name: string;
-  manifest?: { capabilities: string[] };
-  setup?(api: { registerTool(tool: AgentTool): void }): void | Promise<void>;
 }
 
 /** What zod 4.2 and later, and other libraries that follow Standard Schema, have in common. */
@@ -69,23 +63,4 @@ export function createTool(tool: Definition<object, unknown, unknown>): AgentToo
 function describe({ message, path = [] }: Issue): string {
   const place = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
   return place ? `${place}: ${message}` : message;
-}
-
-/** The tools that the plugins register. */
-export async function toolsOf(plugins: AgentPlugin[]): Promise<AgentTool[]> {
-  const tools: AgentTool[] = [];
-  for (const plugin of plugins) {
-    // A guard that is never asked must not pass for one that is.
-    if ("hooks" in plugin) {
-      throw new TypeError(`The plugin \`${plugin.name}\` has hooks, which run only from a file in .toolcrib/tools.`);
-    }
-    const registerTool = (tool: AgentTool): void => {
-      if (plugin.manifest && !plugin.manifest.capabilities.includes("tools")) {
-        throw new TypeError(`The plugin \`${plugin.name}\` registers a tool, but its manifest does not list "tools".`);
-      }
-      tools.push(tool);
-    };
-    await plugin.setup?.({ registerTool });
-  }
-  return tools;
 }

@@ -1,6 +1,7 @@
 // Plain data that goes to the binary, or comes from it.
 
-import type { AgentPlugin, AgentTool } from "./tool.js";
+import type { AgentPlugin } from "./plugin.js";
+import type { AgentTool } from "./tool.js";
 
 /** Whether a tool is offered, whether it asks, and how long it may take. */
 export interface ToolPolicy {

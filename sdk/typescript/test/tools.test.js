@@ -59,10 +59,19 @@ inWorld("a tool has the context of its call, and is told of its timeout", async 
   await eventually(() => seen === "mine");
 });
 
-inWorld("a plugin registers tools, and what would be ignored is refused", async ({ open }) => {
+inWorld("a result may end in half a character", async ({ open }) => {
+  const tools = await open({ extraTools: [simple("cut", () => "a😀".slice(0, 2))] });
+  assert.equal((await tools.call("cut")).text, "a\uFFFD");
+});
+
+inWorld("a plugin registers tools, and what would be ignored is named or refused", async ({ open }) => {
   const plugin = { name: "p", manifest: { capabilities: ["tools"] }, setup: (api) => api.registerTool(search) };
-  assert.equal((await (await open({ plugins: [plugin] })).call("search", { query: "a" })).isError, false);
-  await assert.rejects(Toolset.open({ plugins: [{ ...plugin, hooks: {} }] }), /hooks/);
+  const warnings = [];
+  const other = { name: "q", hooks: { afterRun() {} }, setup: (api) => api.registerCommand({}) };
+  const tools = await open({ plugins: [plugin, other, { ...plugin, disabled: true }], onWarning: (line) => warnings.push(line) });
+  assert.equal((await tools.call("search", { query: "a" })).isError, false);
+  assert.match(warnings.join(), /registerCommand.*afterRun/);
+  await assert.rejects(Toolset.open({ plugins: [{ ...plugin, hooks: { beforeTools() {} } }] }), /beforeTools/);
   await assert.rejects(Toolset.open({ plugins: [{ ...plugin, manifest: { capabilities: [] } }] }), /manifest/);
   await assert.rejects(Toolset.open({ toolPolicies: { editor: { autoAprove: false } }, onWarning() {} }), /autoAprove/);
 });
