@@ -1,5 +1,7 @@
 """Python's part of `cargo xtask bench sdk`. The current folder has `a.txt`, and a `tree` of source."""
 
+import asyncio
+import inspect
 import itertools
 import json
 import os
@@ -18,12 +20,13 @@ from toolcrib.deepagents import ToolcribBackend
 READ = {"name": "read_files", "arguments": {"files": [{"path": "a.txt"}]}}
 
 
-def medians(runs, *works):
+async def medians(runs, *works):
     """They take turns, so that the machine's load falls on all alike."""
     times = [[] for _ in works]
     for _, (work, taken) in itertools.product(range(runs), zip(works, times, strict=True)):
         start = time.perf_counter()
-        assert work()
+        result = work()
+        assert await result if inspect.iscoroutine(result) else result
         taken.append((time.perf_counter() - start) * 1000)
     return [statistics.median(taken) for taken in times]
 
@@ -65,12 +68,26 @@ def editing(backend, name):
     return lambda: backend.edit(path, *(f"value = {number}" for number in next(numbers))).error is None
 
 
-with Toolset() as tools:
-    bare, ours, theirs = bare_client(), ToolcribBackend(tools), Local()
-    figures = {
-        "call": medians(1001, lambda: tools.call(**READ).text, lambda: bare("tools/call", READ)["content"]),
-        "run": medians(101, lambda: tools.run("true"), lambda: subprocess.run("true", shell=True, capture_output=True)),
-        "grep": medians(31, grepping(ours), grepping(theirs)),
-        "edit": medians(51, editing(ours, "ours.py"), editing(theirs, "theirs.py")),
+async def compare(tools):
+    bare, ours, theirs, awaited = bare_client(), ToolcribBackend(tools), Local(), tools.as_async()
+
+    async def call_async():
+        return (await awaited.call(**READ)).text
+
+    def call_bare():
+        return bare("tools/call", READ)["content"]
+
+    def run_bare():
+        return subprocess.run("true", shell=True, capture_output=True)
+
+    return {
+        "call": await medians(1001, lambda: tools.call(**READ).text, call_bare),
+        "async_call": await medians(1001, call_async, call_bare),
+        "run": await medians(101, lambda: tools.run("true"), run_bare),
+        "grep": await medians(31, grepping(ours), grepping(theirs)),
+        "edit": await medians(51, editing(ours, "ours.py"), editing(theirs, "theirs.py")),
     }
-print(json.dumps(figures))
+
+
+with Toolset() as tools:
+    print(json.dumps(asyncio.run(compare(tools))))

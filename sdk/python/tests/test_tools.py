@@ -55,6 +55,8 @@ class Calls(World):
             Toolset(tools=[search_database, search_database])
         with self.assertRaisesRegex(Closed, "nowhere"):
             Toolset("nowhere")
+        with self.assertRaisesRegex(Closed, "missing.toml"):
+            Toolset(config="missing.toml")
 
 
 class OwnTools(World):
@@ -95,6 +97,17 @@ class OwnTools(World):
             result = tools.call("broken", {"how": how})
             self.assertEqual(result.error, "failed")
             self.assertIn(said, result.text)
+
+    async def test_the_exceptions_that_asyncio_treats_apart_are_failed_results_too(self):
+        async def cancelled():
+            raise asyncio.CancelledError
+
+        def exhausted():
+            return next(iter([]))
+
+        tools = self.open(tools=[cancelled, exhausted])
+        for name in ("cancelled", "exhausted"):
+            self.assertEqual([tools.call(name).error, (await tools.as_async().call(name)).error], ["failed"] * 2)
 
     def test_a_tool_that_hangs_times_out(self):
         release = threading.Event()

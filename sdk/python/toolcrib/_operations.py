@@ -2,12 +2,11 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from os import PathLike
 from typing import Any
 
 from ._connection import Message
 from ._errors import Error
-from ._paths import StrPath, named, received, sent, sent_command
+from ._paths import StrPath, listed, named, received, sent, sent_command
 from ._result import Format, Result
 from ._session import Request
 from ._types import Applied, Completed, Copy, Entry, Explanation, Found, Match, Restored, Review, Step
@@ -38,7 +37,7 @@ def explain(name: str, arguments: Mapping[str, Any] | str | None = None) -> Requ
 
 
 def run(
-    command: str | Sequence[StrPath],
+    command: StrPath | Sequence[StrPath],
     *,
     cwd: StrPath | None = None,
     env: Mapping[str, str] | None = None,
@@ -166,9 +165,7 @@ def _selection(only: Iterable[int] | None, conversation: str | None, paths: Iter
 
 
 def _paths(paths: Iterable[StrPath] | None) -> list[str] | None:
-    if isinstance(paths, (str, PathLike)):
-        return [sent(paths)]
-    return None if paths is None else [sent(path) for path in paths]
+    return None if paths is None else [sent(path) for path in listed(paths)]
 
 
 def undo() -> Request[list[str]]:

@@ -7,7 +7,7 @@ with that byte's number.
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -22,6 +22,11 @@ def sent(path: StrPath) -> str:
     if "\0" in name:
         raise ValueError(f"The path {name!r} holds a NUL character.")
     return name.translate(_TO_PROTOCOL)
+
+
+def listed(paths: StrPath | Iterable[StrPath]) -> list[StrPath]:
+    """One path is a list of one, and not of its letters."""
+    return [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
 
 
 def received(name: str) -> str:
@@ -40,8 +45,8 @@ def named(record: Any) -> Any:
     }
 
 
-def sent_command(command: str | Sequence[StrPath]) -> str | list[str]:
+def sent_command(command: StrPath | Sequence[StrPath]) -> str | list[str]:
     """A command with such a name becomes a line in which bash spells out the bytes."""
-    words = command if isinstance(command, str) else [os.fsdecode(word) for word in command]
+    words = command if isinstance(command, str) else [os.fsdecode(word) for word in listed(command)]
     line = words if isinstance(words, str) else shlex.join(words)
     return f"eval $'{line.translate(_TO_BASH)}'" if re.search("[\udc80-\udcff]", line) else words

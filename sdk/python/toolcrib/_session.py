@@ -146,7 +146,7 @@ class Session:
             arguments = tool.parameters.load(message["params"]["arguments"])
             kind = "failed"
             self._reply(message, plain(await call(tool.function, **arguments)))
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
             failure = {"code": -32000, "message": f"{type(error).__name__}: {error}", "data": {"kind": kind}}
             self.connection.send({"id": message["id"], "error": failure})
 
@@ -222,6 +222,9 @@ def _in_thread(function: Callable[..., T], *args: object) -> Future[T]:
     def run() -> None:
         try:
             future.set_result(function(*args))
+        except StopIteration:
+            # asyncio's futures refuse this one, and would never be done.
+            future.set_exception(RuntimeError("the function raised StopIteration"))
         except BaseException as error:
             future.set_exception(error)
 

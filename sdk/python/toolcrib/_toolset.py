@@ -10,7 +10,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from . import _operations
 from ._binary import find_binary
-from ._paths import StrPath, received
+from ._paths import StrPath, listed, received
 from ._session import Request, Session
 from ._tool import Tool, tool
 from ._types import Approve, Ask, Policy
@@ -36,7 +36,7 @@ class BaseToolset:
         copy: str | None = None,
         mode: str | None = None,
         sandbox: Literal["off", "workspace", "read-only", "strict"] | None = None,
-        config: Sequence[StrPath] = (),
+        config: StrPath | Sequence[StrPath] = (),
         trust: bool = False,
         env: Mapping[str, str] | None = None,
     ):
@@ -56,7 +56,7 @@ class BaseToolset:
         words = [find_binary(), "-C", os.path.abspath(os.path.expanduser(workspace))]
         flags = {"copy": copy, "mode": mode, "sandbox": sandbox}
         words += [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
-        words += [f"--config={os.fspath(file)}" for file in config]
+        words += [f"--config={os.fspath(file)}" for file in listed(config)]
         words += ["--trust"] if trust else []
         own = [each if isinstance(each, Tool) else tool(each) for each in tools]
         settings = {"policies": policies or {}, "builtins": builtins}
