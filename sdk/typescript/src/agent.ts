@@ -1,7 +1,7 @@
 // The binary's own loop around a model, with the names of the Cline SDK's `Agent`.
 
 import type { Contributions } from "./plugin.js";
-import { camelCased, pluginsOf, Session } from "./session.js";
+import { camelCased, pluginsOf, requireKnown, Session } from "./session.js";
 import type { AgentTool } from "./tool.js";
 import { sessionOf, Toolset } from "./toolset.js";
 import type { CallOptions, ToolsetOptions } from "./types.js";
@@ -19,6 +19,11 @@ export interface AgentOptions extends Pick<ToolsetOptions, "plugins" | "toolPoli
   tools?: AgentTool[] | Toolset;
   onEvent?: (event: AgentEvent) => void;
 }
+
+const OPTIONS: (keyof AgentOptions)[] = [
+  "modelId", "providerId", "baseUrl", "apiKey", "systemPrompt", "maxIterations",
+  "tools", "plugins", "toolPolicies", "approve", "onEvent",
+];
 
 /** One of the events that `toolcrib run --json` prints. */
 export interface AgentEvent {
@@ -55,6 +60,7 @@ export class Agent {
   #plugins: Promise<Contributions> | undefined;
 
   constructor(options: AgentOptions) {
+    requireKnown(options, OPTIONS);
     if (options.tools instanceof Toolset && (options.toolPolicies ?? options.plugins)) {
       throw new TypeError("Give the plugins and the policies to the toolset.");
     }

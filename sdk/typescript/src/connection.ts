@@ -2,7 +2,8 @@
 
 import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
 import type { Socket } from "node:net";
-import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { inspect } from "node:util";
 
 import { ToolcribError, type ErrorCode } from "./errors.js";
 
@@ -50,11 +51,11 @@ export class Connection {
     const child = (this.#child = spawn(program, args, { env, detached: true }));
     this.#answerStray = answerStray;
     let lastStderr: string[] = [];
-    createInterface({ input: child.stderr }).on("line", (line) => {
+    onLines(child.stderr, (line) => {
       lastStderr = [...lastStderr, line].slice(-STDERR_LINES_KEPT);
       onWarning(line);
     });
-    createInterface({ input: child.stdout }).on("line", (line) => this.#receive(line));
+    onLines(child.stdout, (line) => this.#receive(line));
     // If the binary has gone, its exit tells everyone why.
     child.stdin.on("error", () => {});
     child.on("error", (error) => this.#end(`Cannot start ${program}: ${error.message}.`));
@@ -110,7 +111,7 @@ export class Connection {
   }
 
   #send(message: object): void {
-    const line = Buffer.from(`${JSON.stringify({ jsonrpc: "2.0", ...message }, "method" in message ? undefined : wellFormed)}\n`);
+    const line = Buffer.from(`${JSON.stringify({ jsonrpc: "2.0", ...message }, "method" in message ? undefined : asJson)}\n`);
     if (line.length > MAX_LINE_BYTES) throw new ToolcribError("too_large", `One message holds at most ${MAX_LINE_BYTES >> 20} MB.`);
     if (!this.#whyClosed) this.#child.stdin.write(line);
   }
@@ -167,7 +168,7 @@ export class Connection {
       const isResult = method === "toolcrib/invoke" || method === "toolcrib/hook";
       if (!isResult && !withdrawal.signal.aborted) this.#cancel(request, thrown);
       const isInvalid = thrown instanceof ToolcribError && thrown.code === "invalid_arguments";
-      const message = thrown instanceof Error ? thrown.message : String(thrown);
+      const message = thrown instanceof Error ? thrown.message : typeof thrown === "string" ? thrown : inspect(thrown);
       this.#send({ id, error: { code: -32000, message, data: { kind: isInvalid ? "invalid_arguments" : "failed" } } });
     } finally {
       this.#answering.delete(id);
@@ -181,7 +182,20 @@ export class Connection {
   }
 }
 
-/** A result that was cut with `slice` may end in half a character, which is not JSON to the binary. */
-function wellFormed(_: string, value: unknown): unknown {
+/** For what a tool returns. Text that was cut with `slice` may end in half a character, which the binary would refuse. */
+function asJson(_: string, value: unknown): unknown {
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
   return typeof value === "string" ? value.toWellFormed() : value;
+}
+
+/** From Node 24 on, `readline` also ends a line at U+2028, which a string in JSON may hold. */
+function onLines(stream: Readable, listener: (line: string) => void): void {
+  let start = "";
+  stream.setEncoding("utf8").on("data", (piece: string) => {
+    const lines = piece.split("\n");
+    lines[0] = start + lines[0];
+    start = lines.pop() ?? "";
+    for (const line of lines) listener(line);
+  });
 }

@@ -91,6 +91,12 @@ export class Session {
   }
 }
 
+/** JavaScript has no compiler to find a mistyped option, which could leave a tool unguarded. */
+export function requireKnown<Options extends object>(options: Options, known: (keyof Options)[]): void {
+  const unknown = Object.keys(options).find((name) => !known.includes(name as keyof Options));
+  if (unknown) throw new TypeError(`There is no option \`${unknown}\`. The options are ${known.join(", ")}.`);
+}
+
 export function pluginsOf({ plugins = [], workspace = ".", onWarning = console.error }: ToolsetOptions): Promise<Contributions> {
   return setUp(plugins, resolve(workspace), onWarning);
 }

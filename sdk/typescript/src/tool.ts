@@ -43,6 +43,7 @@ export function createTool<Input, Output>(tool: Definition<StandardSchema<Input>
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- only the schema says what it is
 export function createTool<Input = any, Output = unknown>(tool: AgentTool<Input, Output>): AgentTool<Input, Output>;
 export function createTool(tool: Definition<object, unknown, unknown>): AgentTool<unknown> {
+  if (!tool.inputSchema) throw new TypeError(`The tool \`${tool.name}\` has no inputSchema.`);
   if (!("~standard" in tool.inputSchema)) return tool as AgentTool<unknown>;
   const standard = (tool.inputSchema as StandardSchema<unknown>)["~standard"];
   if (!standard.jsonSchema) {

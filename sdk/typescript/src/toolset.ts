@@ -1,10 +1,15 @@
 import { ToolcribError } from "./errors.js";
 import { Result, type Format } from "./result.js";
-import { camelCased, secondsOf, Session } from "./session.js";
+import { camelCased, requireKnown, secondsOf, Session } from "./session.js";
 import type * as types from "./types.js";
 
 /** Arguments, or the text that a model wrote for them. */
 type Arguments = object | string;
+
+const OPTIONS: (keyof types.ToolsetOptions)[] = [
+  "workspace", "extraTools", "plugins", "toolPolicies", "approve", "ask", "builtins",
+  "name", "copy", "mode", "sandbox", "config", "trust", "env", "onWarning",
+];
 
 const sessions = new WeakMap<Toolset, Session>();
 
@@ -33,6 +38,7 @@ export class Toolset {
 
   /** Starts the binary in a workspace, with the user's and the project's config. */
   static async open(options: types.ToolsetOptions = {}): Promise<Toolset> {
+    requireKnown(options, OPTIONS);
     return new Toolset(await Session.open(options));
   }
 

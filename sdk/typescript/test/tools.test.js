@@ -59,9 +59,20 @@ inWorld("a tool has the context of its call, and is told of its timeout", async 
   await eventually(() => seen === "mine");
 });
 
-inWorld("a result may end in half a character", async ({ open }) => {
-  const tools = await open({ extraTools: [simple("cut", () => "a😀".slice(0, 2))] });
-  assert.equal((await tools.call("cut")).text, "a\uFFFD");
+inWorld("what a tool returns or throws is shown, whatever it is", async ({ open }) => {
+  const cases = [
+    [() => "a😀".slice(0, 2), "a\uFFFD"],
+    [() => "a\u2028b", "a\u2028b"],
+    [() => new Map([["a", new Set([1])]]), '{"a":[1]}'],
+    [() => Promise.reject({ status: 503 }), "{ status: 503 }"],
+  ];
+  const tools = await open({ extraTools: cases.map(([execute], place) => simple(`t${place}`, execute)) });
+  for (const [place, [, shown]] of cases.entries()) assert.equal((await tools.call(`t${place}`)).text, shown);
+});
+
+test("an unknown option is refused", async () => {
+  await assert.rejects(Toolset.open({ policies: ASKS }), /no option `policies`.*toolPolicies/);
+  assert.throws(() => new Agent({ modelId: "m", hooks: {} }), /no option `hooks`.*plugins/);
 });
 
 inWorld("a plugin registers tools, and what would be ignored is named or refused", async ({ open }) => {
