@@ -58,6 +58,18 @@ pub(crate) fn check() -> Result<()> {
             .arg(features)
             .args(["--", "--deny", "warnings"]))?;
     }
+    check_halves_of_mcp()
+}
+
+/// The facade always takes both, so they are built by themselves too.
+fn check_halves_of_mcp() -> Result<()> {
+    for feature in ["bridge", "bridge-http", "server", "server-http"] {
+        let alone = format!("--package toolcrib-mcp --no-default-features --features {feature}");
+        let tree = read(&mut cargo(&format!("tree --edges normal --prefix none {alone}")))?;
+        let starts_programs = tree.lines().any(|line| line.starts_with("toolcrib-host "));
+        ensure!(starts_programs == feature.starts_with("bridge"), "only the bridge needs the host, see `{feature}`");
+        run(&mut cargo(&format!("clippy {alone} -- --deny warnings")))?;
+    }
     Ok(())
 }
 
