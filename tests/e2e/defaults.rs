@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::support::{Route, Run, World, serve};
+use crate::support::{Client, Route, Run, World, serve};
 
 const USER_CONFIG: &str = "~/.toolcrib/config.toml";
 const PROJECT_CONFIG: &str = ".toolcrib/config.toml";
@@ -173,4 +173,13 @@ async fn a_toolset_with_no_host_has_the_defaults_too() {
     let fetch = tools.caller().explain("fetch_web_content", json!({"url": "https://example.test/"})).await.unwrap();
     assert_eq!(fetch.decision.verdict, toolcrib::Verdict::Ask);
     tools.shutdown().await;
+}
+
+#[test]
+fn serve_says_that_there_is_no_sandbox() {
+    let world = World::new();
+    let mut serve = world.toolcrib(&["serve"]);
+    serve.env("TOOLCRIB_PLATFORM", "portable");
+    let instructions = Client::start(serve).info["instructions"].to_string();
+    assert_eq!(instructions.matches("There is no sandbox here").count(), 1, "{instructions}");
 }

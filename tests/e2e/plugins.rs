@@ -74,7 +74,7 @@ fn rules_reach_a_client_and_a_tool_may_end_the_run() {
     world.write(".roo/tools/p.js", plugin);
     world.output(&["--trust", "list"]);
     let mut client = Client::start(world.toolcrib(&["--trust", "serve"]));
-    assert_eq!(client.info["instructions"], "Be brief.\n\nFinish.");
+    assert!(client.info["instructions"].as_str().unwrap().ends_with("Be brief.\n\nFinish."));
     assert!(client.request("tools/list", json!({})).to_string().contains(r#""name":"finish""#));
     assert_eq!(client.call("finish", json!({})), "ok");
 

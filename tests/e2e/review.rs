@@ -278,3 +278,17 @@ async fn a_program_gets_the_review_and_a_tool_that_acts_elsewhere_is_in_it() {
     let findings: Vec<_> = review.findings.iter().map(|finding| (finding.kind, finding.subject.as_str())).collect();
     assert_eq!(findings, [(FindingKind::Irreversible, "send_mail")]);
 }
+
+#[test]
+fn a_secret_in_the_name_of_a_file_or_a_branch_is_masked() {
+    let world = World::new();
+    world.name_git_user();
+    world.write(".env", &*format!("KEY={KEY}"));
+    world.sh(&format!("git init -q; echo text > old-{KEY}; git add old-*; git commit -qm first"));
+    let mut client = serve(&world);
+    run(&mut client, ". ./.env; mkdir $KEY; echo new > $KEY/$KEY.txt; mv old-$KEY moved; git switch -qc $KEY; rm .env");
+    let json = review(&world, &["--html", "../page.html"]).to_string();
+    for shown in [json, world.read("../page.html"), world.output(&["review"])] {
+        assert!(shown.contains("[secret:KEY].txt") && !shown.contains(KEY), "{shown}");
+    }
+}

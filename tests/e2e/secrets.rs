@@ -1,8 +1,9 @@
 //! Secrets stay out of all that a model is shown, and in the files that programs read.
 
-use serde_json::json;
+use serde_json::{Value, json};
+use toolcrib::{Format, Toolset, tool};
 
-use crate::support::{Client, ModelServer, World, fixture};
+use crate::support::{Client, ModelServer, World, fixture, has_namespaces};
 
 const KEY: &str = "test-9fK2x7Qm4Lp8";
 const ENV: &str = "PORT=3000\r\nAPI_KEY=test-9fK2x7Qm4Lp8\r\nDB_PASSWORD='postgres'\r\n";
@@ -130,4 +131,68 @@ fn only_harmless_and_listed_variables_pass_and_a_secret_one_is_masked() {
         let text = String::from_utf8(output.stdout).unwrap();
         assert!(text.contains(expected) || text.contains("cannot be enforced"), "{text}");
     }
+}
+
+#[test]
+fn a_secret_stays_known_to_later_processes_of_its_project() {
+    let world = World::outside_temp();
+    world.write(".env", ENV);
+    world.sh("git init -q; mkdir web");
+    let call = |folder, line: &str| {
+        let run = world.call_with(&["--yes", "-C", folder], "run_commands", json!({"command": line}));
+        run.stdout + &run.stderr
+    };
+    call(".", "cp .env web/x; rm .env");
+    assert!(call(".", "cat web/x").contains("API_KEY=[secret:API_KEY]"));
+    assert!(call("web", "cat x").contains("API_KEY=[secret:API_KEY]"));
+    world.sh(&format!("cd ~/.toolcrib/secrets; test $(stat -c %a *.json) = 600; test -z \"$(grep -rl {KEY} .)\""));
+    if has_namespaces() {
+        assert!(!call(".", "eval 'cat ~/.tool''crib/secrets/*'").contains("lines"));
+    }
+}
+
+#[test]
+fn what_python_prints_of_a_value_with_escapes_is_masked() {
+    let world = World::new();
+    world.write(".env", r#"PASSWORD="moon\"it's\\lake9""#);
+    let print = "import json, os; v = os.environ['PASSWORD']; print(repr(v), json.dumps(v), [open('.env').read()])";
+    world.write("print.py", print);
+    let run = world.call_with(&["--yes"], "run_commands", json!({"command": "set -a; . ./.env; python3 print.py"}));
+    assert!(run.stdout.matches("[secret:PASSWORD").count() == 3 && !run.stdout.contains("lake"), "{}", run.stdout);
+}
+
+#[test]
+fn what_a_bridged_server_says_of_itself_holds_no_secret() {
+    let world = World::with_servers(json!({"s": fixture(&["instructive", "gated"])}));
+    // These words of the server's stand for secrets.
+    let secrets =
+        ["Echo before you pay", "The tool getenv.", "About static-text.", "About test_simple_prompt.", "k7Qx91bZp2"];
+    world.write(".env", &*secrets.map(|text| format!("KEY={text}\n")).concat());
+    let mut client = Client::start(world.toolcrib(&["--trust", "serve"]));
+    world.write("gate", "");
+    let prompt = json!({"type": "ref/prompt", "name": "s__test_prompt_with_arguments"});
+    for (method, params) in [
+        ("tools/list", json!({})),
+        ("tools/call", json!({"name": "s__echo"})),
+        ("resources/list", json!({})),
+        ("prompts/list", json!({})),
+        ("completion/complete", json!({"ref": prompt, "argument": {"name": "arg1", "value": "k7Qx91bZp2"}})),
+    ] {
+        let answer = client.request(method, params).to_string();
+        assert!(answer.contains("[secret:KEY") && secrets.iter().all(|text| !answer.contains(text)), "{answer}");
+    }
+}
+
+#[test]
+fn a_tools_definition_holds_no_secret_and_its_calls_go_by_the_real_schema() {
+    let world = World::new();
+    world.write(".env", ENV);
+    let schema = json!({"type": "object", "properties": {"key": {"enum": [KEY]}}});
+    let spec = tool("pay", format!("Pay with {KEY}.")).schema(schema);
+    let tools = Toolset::builder(&world.workspace).tool(spec.run(|_: Value, _| async { Ok("paid") })).build().unwrap();
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let sent = tools.caller().definitions(Format::Anthropic).await.to_string();
+        assert!(sent.matches("[secret:API_KEY]").count() == 2 && !sent.contains(KEY), "{sent}");
+        assert_eq!(tools.caller().call("pay", json!({"key": KEY})).await.text(), "paid");
+    });
 }

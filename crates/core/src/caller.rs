@@ -293,17 +293,21 @@ impl Caller {
 
     async fn list(&self, patience: Option<Duration>) -> Vec<ToolInfo> {
         let entries = self.toolset.0.catalog.list(&self.mode, patience).await;
+        self.toolset.secrets().refresh();
         entries.into_iter().filter_map(|entry| self.info(entry)).collect()
     }
 
     fn info(&self, entry: Entry) -> Option<ToolInfo> {
         let access = self.toolset.0.access(entry.tool.spec(), &self.mode);
-        access.is_enabled().then_some(ToolInfo { entry, access })
+        let masked_spec = entry.tool.spec().masked(self.toolset.secrets()).map(Arc::new);
+        access.is_enabled().then_some(ToolInfo { entry, access, masked_spec })
     }
 
     /// The enabled tool of this name. It starts only the sources that may own the name.
     pub async fn tool(&self, name: &str) -> Option<ToolInfo> {
-        self.info(self.toolset.0.catalog.find(name, &self.mode).await?)
+        let entry = self.toolset.0.catalog.find(name, &self.mode).await?;
+        self.toolset.secrets().refresh();
+        self.info(entry)
     }
 
     /// Those of `tools` that a model should be sent. See [`Listing`].
@@ -337,12 +341,13 @@ impl From<Toolset> for Caller {
 pub struct ToolInfo {
     entry: Entry,
     access: ToolAccess,
+    masked_spec: Option<Arc<ToolSpec>>,
 }
 
 impl ToolInfo {
-    /// What the tool says about itself.
+    /// What the tool says about itself, with secrets masked.
     pub fn spec(&self) -> &ToolSpec {
-        self.entry.tool.spec()
+        self.masked_spec.as_deref().unwrap_or_else(|| self.entry.tool.spec())
     }
 
     /// The name of the plugin that it came from.

@@ -37,6 +37,11 @@ impl ProjectFolder {
         shared.filter(|shared| own.symlink_metadata().is_err() && shared.symlink_metadata().is_ok()).unwrap_or(own)
     }
 
+    /// The same folder in the main worktree, or else itself. What is stored for a project goes by this.
+    pub fn main_path(&self) -> &Path {
+        self.in_main_worktree.as_ref().unwrap_or(&self.path)
+    }
+
     /// Whether a real path is in it, here or in the main worktree.
     pub fn holds(&self, path: &Path) -> bool {
         path.starts_with(&self.path) || self.in_main_worktree.as_ref().is_some_and(|main| path.starts_with(main))

@@ -81,7 +81,12 @@ impl Caller {
 
     /// The plugins' prompts for the user to pick, such as skills.
     pub async fn prompts(&self) -> Vec<Prompt> {
-        join_all(self.toolset.0.prompts.iter().map(|source| source.prompts(self))).await.concat()
+        let mut prompts = join_all(self.toolset.0.prompts.iter().map(|source| source.prompts(self))).await.concat();
+        self.toolset.secrets().refresh();
+        for prompt in &mut prompts {
+            self.toolset.secrets().mask_in_place(&mut prompt.description);
+        }
+        prompts
     }
 
     /// The message for one of the [`prompts`](Self::prompts), with the user's `words`. `None` if there is no such one.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde_json::{Map, Value};
 
 use crate::validation::Validator;
-use crate::{SetupError, ToolPolicy};
+use crate::{Secrets, SetupError, ToolPolicy};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_NAME_LENGTH: usize = 64;
@@ -234,6 +234,23 @@ impl ToolSpec {
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
+    }
+
+    /// The spec with a stand-in for each secret in what models and clients are sent. `None` if it has no secret.
+    pub(crate) fn masked(&self, secrets: &Secrets) -> Option<Self> {
+        let mut texts = [&self.description].into_iter().chain(&self.title);
+        let mut values = [self.input_schema()].into_iter().chain(&self.output_schema).chain(self.meta.values());
+        if texts.all(|text| secrets.mask(text) == *text) && !values.any(|value| secrets.is_in_json(value)) {
+            return None;
+        }
+        let (mut spec, mut input) = (self.clone(), self.input_schema().clone());
+        for text in [&mut spec.description].into_iter().chain(&mut spec.title) {
+            secrets.mask_in_place(text);
+        }
+        for value in [&mut input].into_iter().chain(&mut spec.output_schema).chain(spec.meta.values_mut()) {
+            secrets.mask_json(value);
+        }
+        Some(spec.schema(input))
     }
 
     pub(crate) fn has_schema(&self) -> bool {

@@ -42,6 +42,14 @@ impl Host {
         toolset.host.get_or_init(|| Self::default().join(registry)).clone()
     }
 
+    /// One sentence on what this machine cannot hold of its sandbox, if there is anything.
+    pub fn shortfall(&self) -> Option<String> {
+        match self.sandbox() {
+            Some(sandbox) => sandbox.shortfall(),
+            None => (self.0.sandbox_choice == SandboxChoice::Strongest).then(Sandbox::why_none),
+        }
+    }
+
     fn in_workspace(&self, workspace: &Workspace) -> Self {
         let is_open = self.0.sandbox_choice == SandboxChoice::Open;
         Self(self.0.clone(), is_open.then(|| Sandbox::strongest(workspace.root())).flatten().map(Arc::new))
@@ -58,6 +66,9 @@ impl Host {
         if let Some(sandbox) = host.0.sandbox.as_ref().or(host.1.as_ref()) {
             sandbox.join_toolset(registry);
             registry.temp_folder(SandboxTemp(AssertUnwindSafe(Arc::downgrade(sandbox))));
+        }
+        if let (Some(state), Some(top)) = (host.state_folder(), registry.workspace().project_folders().first()) {
+            registry.secrets().remember_in(state, top.main_path());
         }
         for name in &host.0.hidden_variables {
             registry.secrets().add(&name.to_string_lossy(), &std::env::var(name).unwrap_or_default());

@@ -9,7 +9,7 @@ use toolcrib_host::{AuditEntry, ChangeKind, FileDiff, GitChange, Step};
 use toolcrib_text::one_line;
 
 use crate::programs::Programs;
-use crate::review::{mask_text, to_the_second};
+use crate::review::to_the_second;
 use crate::{LoggedCommand, paths, test_cases};
 
 /// One thing that deserves a look.
@@ -90,8 +90,8 @@ impl Findings {
     pub(crate) fn into_list(mut self, secrets: &Secrets) -> Vec<Finding> {
         self.list.sort_by_key(|finding| finding.kind);
         for finding in &mut self.list {
-            mask_text(&mut finding.subject, secrets);
-            finding.detail.iter_mut().for_each(|detail| mask_text(detail, secrets));
+            secrets.mask_in_place(&mut finding.subject);
+            finding.detail.iter_mut().for_each(|detail| secrets.mask_in_place(detail));
         }
         self.list
     }

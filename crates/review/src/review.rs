@@ -1,13 +1,15 @@
 //! Gathering a review from the history and the audit log.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use serde::Serialize;
 use toolcrib_core::Secrets;
 use toolcrib_host::{
-    AuditEntry, AuditLog, CheckpointError, Checkpoints, Commit, DiffOptions, FileDiff, GitChange, Selection, Step,
+    AuditEntry, AuditLog, CheckpointError, Checkpoints, Commit, DiffOptions, FileChange, FileDiff, GitChange,
+    Selection, Step,
 };
 use toolcrib_text::printable;
 
@@ -134,7 +136,8 @@ fn masked_changes(
     let mut files = checkpoints.changes(selection, DiffOptions::default().mask(&show)).map_err(ReviewError::History)?;
     // An old version of a `.env` file tells of more secrets, which the files before it may hold.
     for file in &mut files {
-        mask_text(&mut file.patch, secrets);
+        secrets.mask_in_place(&mut file.patch);
+        mask_names(&mut file.file, secrets);
     }
     Ok(files)
 }
@@ -142,8 +145,9 @@ fn masked_changes(
 /// The log was masked with what was known then, and the history not at all.
 fn mask(steps: &mut [Step], commands: &mut [LoggedCommand], secrets: &Secrets) {
     for LoggedCommand { command, .. } in &mut *commands {
-        mask_text(&mut command.line, secrets);
-        mask_text(&mut command.last_lines, secrets);
+        secrets.mask_in_place(&mut command.line);
+        secrets.mask_in_place(&mut command.last_lines);
+        command.folder.iter_mut().for_each(|folder| secrets.mask_in_place(folder));
     }
     let mut lines_of_call: HashMap<&str, Vec<&str>> = HashMap::new();
     for logged in &*commands {
@@ -154,18 +158,32 @@ fn mask(steps: &mut [Step], commands: &mut [LoggedCommand], secrets: &Secrets) {
             // The log's words are free of secrets that have been forgotten since, too.
             match step.call.as_deref().and_then(|call| lines_of_call.get(call)) {
                 Some(lines) => *command = lines.join("; "),
-                None => mask_text(command, secrets),
+                None => secrets.mask_in_place(command),
+            }
+        }
+        step.author.iter_mut().for_each(|author| secrets.mask_in_place(author));
+        step.files.iter_mut().for_each(|file| mask_names(file, secrets));
+        for change in &mut step.git {
+            mask_path(&mut change.repository, secrets);
+            for text in [&mut change.name].into_iter().chain(&mut change.before).chain(&mut change.after) {
+                secrets.mask_in_place(text);
             }
         }
         for commit in &mut step.commits {
-            mask_text(&mut commit.subject, secrets);
+            secrets.mask_in_place(&mut commit.subject);
         }
     }
 }
 
-pub(crate) fn mask_text(text: &mut String, secrets: &Secrets) {
-    if let std::borrow::Cow::Owned(masked) = secrets.mask(text) {
-        *text = masked;
+fn mask_names(file: &mut FileChange, secrets: &Secrets) {
+    for path in [&mut file.path].into_iter().chain(&mut file.from) {
+        mask_path(path, secrets);
+    }
+}
+
+fn mask_path(path: &mut PathBuf, secrets: &Secrets) {
+    if let Cow::Owned(masked) = secrets.mask(&path.to_string_lossy()) {
+        *path = masked.into();
     }
 }
 

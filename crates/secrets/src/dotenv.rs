@@ -79,20 +79,22 @@ pub(crate) fn line_end(text: &str, from: usize) -> usize {
     text[from..].find(['\n', '\r']).map_or(text.len(), |length| from + length)
 }
 
-/// The assignment that the line from `start` on begins, if it does.
-pub(crate) fn assignment_at(text: &str, start: usize) -> Option<Assignment<'_>> {
-    let end = line_end(text, start);
-    let (left, right) = text[start..end].split_once('=')?;
+/// Of a line that starts an assignment: the name, its place, and all that follows the `=`.
+fn split_assignment(line: &str) -> Option<(&str, usize, &str)> {
+    let (left, right) = line.split_once('=')?;
     let left = left.trim_end();
     let name = left.trim_start();
     let name = name.strip_prefix("export ").unwrap_or(name).trim_start();
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
-    if !is_name {
-        return None;
-    }
+    is_name.then(|| (name, left.len() - name.len(), right))
+}
 
-    let name_start = start + left.len() - name.len();
+/// The assignment that the line from `start` on begins, if it does.
+pub(crate) fn assignment_at(text: &str, start: usize) -> Option<Assignment<'_>> {
+    let end = line_end(text, start);
+    let (name, indent, right) = split_assignment(&text[start..end])?;
+    let name_start = start + indent;
     let value_start = end - right.trim_start().len();
     let Some(close) = closing_quote(text, value_start) else {
         let comment = [" #", "\t#"].iter().filter_map(|mark| right.find(mark)).min().unwrap_or(right.len());
@@ -108,15 +110,36 @@ pub(crate) fn assignment_at(text: &str, start: usize) -> Option<Assignment<'_>> 
     Some(Assignment { name, value, name_start, written, end: line_end(text, close) })
 }
 
-/// If a quote opens at `open`: the first one like it that only a comment follows on its line.
+/// A value as the shell and Python's dotenv read it, which take away more backslashes than Node's does.
+pub(crate) fn unescaped(written: &str) -> String {
+    let mut value = String::new();
+    let mut chars = written.chars().peekable();
+    while let Some(next) = chars.next() {
+        let escaped = chars.next_if(|after| next == '\\' && r#"\"'$`"#.contains(*after));
+        value.push(escaped.unwrap_or(next));
+    }
+    value
+}
+
+/// If a quote opens at `open`: the first one like it that only a `;` or a comment follows on its line.
+///
+/// A value may have bare quotes inside, as JSON does. But after one of those it takes in no further assignment.
 fn closing_quote(text: &str, open: usize) -> Option<usize> {
     let quote = text[open..].chars().next().filter(|first| "\"'`".contains(*first))?;
     let ends_line = |&place: &usize| {
-        let rest = text[place + 1..].trim_start_matches([' ', '\t']);
+        let rest = &text[place + 1..];
+        let rest = rest.strip_prefix(';').unwrap_or(rest).trim_start_matches([' ', '\t']);
         rest.is_empty() || rest.starts_with(['#', '\r', '\n'])
     };
     let end = text.floor_char_boundary(open + 1 + MAX_QUOTED_BYTES);
-    text[open + 1..end].match_indices(quote).map(|(offset, _)| open + 1 + offset).find(ends_line)
+    let quotes = || text[open + 1..end].match_indices(quote).map(|(offset, _)| open + 1 + offset);
+    let close = quotes().find(ends_line)?;
+    let Some(bare) = quotes().take_while(|&place| place < close).find(|&place| !text[..place].ends_with('\\')) else {
+        return Some(close);
+    };
+    let break_before = text[open..bare].rfind(['\r', '\n']).map_or(bare, |offset| open + offset);
+    let mut later_lines = text[break_before..close].split(['\r', '\n']).skip(1);
+    later_lines.all(|line| split_assignment(line).is_none()).then_some(close)
 }
 
 #[cfg(test)]
@@ -139,6 +162,26 @@ mod tests {
         ] {
             let (variables, bad_lines) = parse(&format!("# a=b\r\n\r\n{entry}\r\nLAST=1"));
             assert_eq!((variables["K"].as_str(), variables.len(), bad_lines), (value, 2, vec![]), "{entry}");
+        }
+    }
+
+    #[test]
+    fn a_stray_quote_takes_in_no_later_assignment() {
+        for (entry, value) in [
+            (r#"K="abc";"#, "abc"),
+            (r#"K="abc"; # note"#, "abc"),
+            ("K=\"a\nYQ==\";", "a\nYQ=="),
+            (r#"K="abc","#, r#""abc","#),
+            (r#"K="abc" and more"#, r#""abc" and more"#),
+            (r#"K="abc"#, r#""abc"#),
+            ("K=\"{\n\"a\": \"b=\",\n}\"", "{\n\"a\": \"b=\",\n}"),
+        ] {
+            for quote in ["\"", "'"] {
+                let (variables, _) = parse(&format!("{entry}\nPORT=1\nLAST=\"x\"").replace('"', quote));
+                let expected = [("K", &*value.replace('"', quote)), ("LAST", "x"), ("PORT", "1")]
+                    .map(|(a, b)| (a.into(), b.into()));
+                assert_eq!(variables, expected.into(), "{entry}");
+            }
         }
     }
 

@@ -8,6 +8,7 @@
 //! | Mask any text | [`Secrets::mask`] |
 //! | Mask output that comes in pieces | [`Secrets::stream`] |
 //! | Show a file, and take an edit of it back | [`Secrets::show`], [`MaskedFile`] |
+//! | Keep a secret masked in later processes, when its file has gone | [`Secrets::remember_in`] |
 //! | Tell a secret variable from a setting | [`Secrecy`] |
 //!
 //! ```
@@ -29,6 +30,7 @@ mod env_files;
 mod finder;
 mod forms;
 mod masked_file;
+mod memory;
 mod secrecy;
 mod secrets;
 mod stream;

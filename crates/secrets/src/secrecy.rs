@@ -157,9 +157,11 @@ pub(crate) fn parts_of(value: &str) -> Vec<&str> {
     let mut parts = vec![&value[hidden_part(value)]];
     parts.extend(login_in_url(value).map(|login| &value[login]));
     parts.extend(inner_secrets(value));
+    // Of `"value" and more`, the shell takes what is in the quotes.
+    parts.extend(['"', '\''].into_iter().filter_map(|quote| Some(value.strip_prefix(quote)?.split_once(quote)?.0)));
     // A key inside JSON has escapes for its line breaks, and some readers of `.env` end a value at `#`.
-    let fields = value.split("\\n").flat_map(|line| line.split(['"', '#']));
-    parts.extend(fields.filter(|field| has_random_word(field) && !field.contains([' ', '\\', '@'])));
+    let fields = value.split("\\n").flat_map(|line| line.split(['"', '\'', '\\', '#']));
+    parts.extend(fields.filter(|field| has_random_word(field) && !field.contains([' ', '@'])));
     parts.extend(value.split_whitespace().filter(|word| has_random_word(word) && login_in_url(word).is_none()));
     parts
 }

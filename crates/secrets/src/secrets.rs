@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::env_files::EnvFiles;
 use crate::finder::{Finder, splice};
+use crate::memory::Memory;
 use crate::table::Table;
 use crate::text::Text;
 use crate::{Secrecy, dotenv};
@@ -21,10 +22,12 @@ use crate::{Secrecy, dotenv};
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<Shared>);
 
-/// Whoever takes both locks takes `files` first.
+/// Locks are taken in the order of the fields.
 #[derive(Default)]
 struct Shared {
     files: Mutex<EnvFiles>,
+    memory: Mutex<Option<Memory>>,
+    warning: Mutex<Option<String>>,
     table: Mutex<Table>,
     /// The values that it was told of. They wait for the first need, and until the files have had the plain stand-ins.
     told: Mutex<Vec<(String, String)>>,
@@ -58,6 +61,16 @@ impl Secrets {
         lock(&self.0.told).push((name, value.to_owned()));
     }
 
+    /// Stores what the project's `.env` files hold, and knows what they have held before. The first call counts.
+    pub fn remember_in(&self, state_folder: &Path, project: &Path) {
+        lock(&self.0.memory).get_or_insert_with(|| Memory::new(state_folder, project));
+    }
+
+    /// Why secrets could not be [remembered](Self::remember_in), if that has failed since the last call.
+    pub fn take_warning(&self) -> Option<String> {
+        lock(&self.0.warning).take()
+    }
+
     /// Reads the `.env` files that are new or have changed. It is quick when none has.
     pub fn refresh(&self) {
         // It is held throughout, so that no other thread goes on before the new values are known.
@@ -66,8 +79,27 @@ impl Secrets {
             if dotenv::is_template(&file) {
                 lock(&self.0.table).add_template(&bytes);
             } else {
-                self.learn_env_file(&Text::of(&bytes).utf8);
+                lock(&self.0.table).add_env_file(&Text::of(&bytes).utf8);
             }
+        }
+        // Last, so that the values which are in the files now have the plain stand-ins.
+        self.sync_memory();
+    }
+
+    fn sync_memory(&self) {
+        let mut memory = lock(&self.0.memory);
+        let learnt = lock(&self.0.table).take_secret_lines();
+        let Some(memory) = &mut *memory else { return };
+        let recalled = memory.recall().map(|lines| {
+            for line in lines {
+                lock(&self.0.table).add_env_file(line.as_bytes());
+            }
+        });
+        if let Err(error) = recalled.and(memory.store(learnt)) {
+            let file = memory.file().display();
+            let warning =
+                format!("a secret that has left its `.env` file may not be masked: cannot use {file}: {error}");
+            *lock(&self.0.warning) = Some(warning);
         }
     }
 
@@ -103,6 +135,11 @@ impl Secrets {
         }
     }
 
+    /// Whether [`mask_json`](Self::mask_json) would change anything.
+    pub fn is_in_json(&self, value: &Value) -> bool {
+        holds(value, &self.finder(false))
+    }
+
     /// Whether the file at this real path is a `.env` file, or one is a link to it.
     pub fn is_env_file(&self, path: &Path) -> bool {
         lock(&self.0.files).is_env_file(path)
@@ -110,7 +147,9 @@ impl Secrets {
 
     /// Gives the places of the file's secrets, in order, each with its stand-in.
     pub(crate) fn learn_env_file(&self, text: &[u8]) -> Vec<(Range<usize>, String)> {
-        lock(&self.0.table).add_env_file(text)
+        let places = lock(&self.0.table).add_env_file(text);
+        self.sync_memory();
+        places
     }
 
     pub(crate) fn finder(&self, with_assignments: bool) -> Arc<Finder> {
@@ -123,6 +162,16 @@ impl Secrets {
             table.add_value(&name, &value);
         }
         table
+    }
+}
+
+fn holds(value: &Value, finder: &Finder) -> bool {
+    let is_in = |text: &String| !finder.find(text.as_bytes()).is_empty();
+    match value {
+        Value::String(text) => is_in(text),
+        Value::Array(items) => items.iter().any(|item| holds(item, finder)),
+        Value::Object(fields) => fields.iter().any(|(name, field)| is_in(name) || holds(field, finder)),
+        _ => false,
     }
 }
 

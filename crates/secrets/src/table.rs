@@ -28,7 +28,11 @@ pub(crate) struct Table {
     assignments: BTreeMap<Vec<u8>, Replacement>,
     /// The values in files such as `.env.example`, which are common by that fact.
     placeholders: HashSet<String>,
+    /// The values whose encoded forms have been added, and their size together.
+    encoded: HashSet<String>,
     encoded_bytes: usize,
+    /// The lines of `.env` files that have had a secret, since they were last taken.
+    secret_lines: Vec<String>,
     /// Without and with the assignments. Each is built when it is needed.
     finders: [Option<Arc<Finder>>; 2],
 }
@@ -62,9 +66,10 @@ impl Table {
     pub(crate) fn add_value(&mut self, name: &str, value: &str) {
         for line in secrecy::parts_of(value).into_iter().flat_map(str::lines).map(str::trim) {
             let is_common = self.placeholders.contains(line) && !secrecy::has_random_word(line);
-            if is_common || !secrecy::is_distinctive(line) || !self.add_text(name, line) {
+            if is_common || !secrecy::is_distinctive(line) || !self.encoded.insert(line.to_owned()) {
                 continue;
             }
+            self.add_text(name, line);
             self.encoded_bytes += line.len();
             if self.encoded_bytes <= MAX_ENCODED_BYTES {
                 for (encoding, form) in forms::of(line) {
@@ -74,15 +79,13 @@ impl Table {
         }
     }
 
-    /// Whether it is new.
-    fn add_text(&mut self, label: &str, text: &str) -> bool {
+    fn add_text(&mut self, label: &str, text: &str) {
         if self.values.contains_key(text.as_bytes()) || text.contains('\n') {
-            return false;
+            return;
         }
         let stand_in = self.stand_in(label, text.as_bytes());
         self.values.insert(text.into(), Replacement { text: stand_in, is_whole_word: false });
         self.finders = Default::default();
-        true
     }
 
     pub(crate) fn add_template(&mut self, bytes: &[u8]) {
@@ -95,6 +98,7 @@ impl Table {
         let mut places = Vec::new();
         let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
         while start < text.len() {
+            let (line_start, places_before) = (start, places.len());
             let mut end = dotenv::line_end(&text, start);
             // A key that is commented out may still be good.
             let uncommented = end - text[start..end].trim_start_matches(['#', ' ', '\t']).len();
@@ -104,9 +108,17 @@ impl Table {
                 (start, end) = (assignment.written.end, assignment.end);
             }
             self.add_loose_words(start..end, &text, bytes, &mut places);
+            if places.len() > places_before {
+                self.secret_lines.push(text[line_start..end].to_owned());
+            }
             start = end + 1;
         }
         places
+    }
+
+    /// Each is a `.env` file by itself, from which the same secrets can be learnt again.
+    pub(crate) fn take_secret_lines(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.secret_lines)
     }
 
     fn add_assignment(
@@ -140,6 +152,7 @@ impl Table {
             places.push((place, stand_in));
         }
         self.add_value(name, value);
+        self.add_value(name, &dotenv::unescaped(&text[written.clone()]));
     }
 
     fn add_short_value(&mut self, lead: &str, value: &[u8], stand_in: &str) {

@@ -126,3 +126,77 @@ fn files_are_found_and_followed() {
     assert_eq!(secrets.mask("later-k7Qx91bZ"), "[secret:KEY:2]");
     assert_eq!(&*secrets.show(&root.join("vars"), b"PIN=1234"), b"PIN=[secret:PIN]");
 }
+
+#[test]
+fn a_value_is_masked_however_it_is_read_and_quoted() {
+    let secrets = knowing(concat!(r#"PASSWORD="mö/on\"it's\\lake<9""#, "\nPIN_KEY=\"river-stone-77\", # old"));
+    for printed in [
+        // As Node and as Python read it.
+        r#"mö/on"it's\\lake<9"#,
+        r#"mö/on"it's\lake<9"#,
+        // Python's `repr` of each, and of the first one's line.
+        r#"mö/on"it\'s\\\\lake<9"#,
+        r#"mö/on"it\'s\\lake<9"#,
+        r#"mö/on\\"it\'s\\\\lake<9"#,
+        // JSON from Python, Go and PHP, and JSON inside JSON.
+        r#"m\u00f6/on\"it's\\lake<9"#,
+        r#"mö/on\"it's\\lake\u003c9"#,
+        r#"m\u00f6\/on\"it's\\lake<9"#,
+        r#"mö/on\\\"it's\\\\lake<9"#,
+        // `set -x`, `printf %q` and `shlex.quote`.
+        r#"mö/on"it'\''s\lake<9"#,
+        r#"mö/on\"it\'s\\lake\<9"#,
+        r#"mö/on"it'"'"'s\lake<9"#,
+        "river-stone-77",
+    ] {
+        let masked = secrets.mask(printed);
+        assert!(masked.starts_with("[secret:") && masked.ends_with(']'), "{printed}: {masked}");
+    }
+}
+
+fn remembering(state: &Path, project: &str) -> Secrets {
+    let secrets = Secrets::default();
+    secrets.remember_in(state, project.as_ref());
+    secrets.refresh();
+    secrets
+}
+
+#[test]
+fn what_one_process_has_learnt_the_others_of_its_project_know() {
+    let state = tempfile::tempdir().unwrap();
+    let [first, running] = ["/a"; 2].map(|project| remembering(state.path(), project));
+    shown(&first, ".env", &format!("PORT=3000\nKEY={KEY}\nPASSWORD=postgres"));
+    shown(&running, ".env", "TOKEN=\"one-k7Qx91bZ\ntwo-k7Qx91bZ\"");
+    for secrets in [first, running, remembering(state.path(), "/a")] {
+        secrets.refresh();
+        let output = format!("{KEY} {} two-k7Qx91bZ PASSWORD=postgres\n", STANDARD.encode(KEY));
+        let masked = String::from_utf8(secrets.stream().push(output.as_bytes())).unwrap();
+        assert_eq!(masked, "[secret:KEY] [secret:KEY:base64] [secret:TOKEN:2] PASSWORD=[secret:PASSWORD]\n");
+    }
+    assert_eq!(remembering(state.path(), "/b").mask(KEY), KEY);
+}
+
+#[test]
+fn past_the_limit_the_oldest_are_forgotten() {
+    let state = tempfile::tempdir().unwrap();
+    let comment = " so".repeat(30_000);
+    for name in ["first", "second", "third"] {
+        shown(&remembering(state.path(), "/a"), ".env", &format!("KEY={name}-k7Qx91bZ #{comment}"));
+    }
+    let masked = remembering(state.path(), "/a").mask("first-k7Qx91bZ second-k7Qx91bZ third-k7Qx91bZ");
+    assert_eq!(masked, "first-k7Qx91bZ [secret:KEY:2] [secret:KEY]");
+}
+
+#[test]
+fn a_memory_that_cannot_be_read_is_named_and_kept() {
+    for (stored, why) in [(r#"{"version": 2}"#, "a later toolcrib"), ("{", "EOF")] {
+        let state = tempfile::tempdir().unwrap();
+        shown(&remembering(state.path(), "/a"), ".env", "KEY=one");
+        let file = fs::read_dir(state.path().join("secrets")).unwrap().next().unwrap().unwrap().path();
+        fs::write(&file, stored).unwrap();
+        let secrets = remembering(state.path(), "/a");
+        assert_eq!(shown(&secrets, ".env", "KEY=two"), "KEY=[secret:KEY]");
+        assert!(secrets.take_warning().unwrap().contains(why));
+        assert_eq!(fs::read_to_string(file).unwrap(), stored);
+    }
+}

@@ -25,7 +25,7 @@ fn instructions_are_in_the_system_prompt() {
 fn instructions_that_miss_the_handshake_come_with_one_result() {
     let world = World::with_servers(json!({"s": fixture(&["instructive", "gated"])}));
     let mut client = Client::start(world.toolcrib(&["--trust", "serve"]));
-    assert_eq!(client.info["instructions"], Value::Null);
+    assert!(!client.info["instructions"].to_string().contains("Echo"));
     world.write("gate", "");
     let mut second_block = || client.request("tools/call", json!({"name": "s__echo"}))["content"][1].clone();
     assert!(second_block()["text"].as_str().unwrap().ends_with(INSTRUCTIONS));

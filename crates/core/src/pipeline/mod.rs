@@ -42,7 +42,9 @@ use self::record::Recorder;
 use self::supervise::{Stage, supervise};
 use self::unblock::unblock;
 use crate::context::{Origin, Purpose};
-use crate::{Arguments, Caller, Content, Context, ErrorKind, Explanation, Tool, ToolError, ToolResult, Verdict};
+use crate::{
+    Arguments, Caller, Content, Context, Diagnostic, ErrorKind, Explanation, Tool, ToolError, ToolResult, Verdict,
+};
 
 impl Caller {
     /// Calls a tool. `arguments` is a JSON object, or the text that a model wrote for one.
@@ -96,6 +98,9 @@ async fn run(origin: Origin, name: &str, arguments: Value) -> ToolResult {
     result.tool = name.to_owned();
     if !recorder.cx.as_ref().is_some_and(|cx| cx.spec().read_only) {
         secrets.refresh();
+    }
+    if let Some(warning) = secrets.take_warning() {
+        caller.toolset.0.notifier.report(Diagnostic::new(warning));
     }
     if parent.is_none() {
         mask::mask_output(&mut result.output, secrets);

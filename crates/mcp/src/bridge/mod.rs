@@ -211,6 +211,12 @@ impl Bridge {
                 program.env.iter().for_each(|(name, value)| registry.secrets().add_variable(name, value));
                 program.code_files().into_iter().for_each(|file| registry.guard_writes(file));
             }
+            #[cfg(feature = "bridge-http")]
+            if let Target::Remote(remote) = &entry.target {
+                for (name, value) in &remote.headers {
+                    registry.secrets().add_variable(name.as_str(), value.to_str().unwrap_or_default());
+                }
+            }
             if self.is_project_untrusted {
                 keep_out_of_project(entry, registry);
             }

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use rmcp::ErrorData;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use toolcrib_core::Caller;
 
 use crate::relay::Relay;
+use crate::typed;
 
 #[cfg(feature = "bridge")]
 pub(super) fn relay_of(caller: &Caller) -> Option<&dyn Relay> {
@@ -31,11 +35,18 @@ impl DueInstructions {
     pub(super) fn take(&mut self, caller: &Caller) -> Vec<String> {
         let Some(relay) = relay_of(caller).filter(|_| !self.0.is_empty()) else { return Vec::new() };
         let known = relay.instructions().into_iter().enumerate().filter_map(|(place, text)| Some((place, text?)));
-        known.filter(|(place, text)| self.0.remove(place) && !text.is_empty()).map(|(_, text)| text).collect()
+        known
+            .filter(|(place, text)| self.0.remove(place) && !text.is_empty())
+            .map(|(_, text)| caller.masked(&text))
+            .collect()
     }
 }
 
-/// What a bridged server gives outside of a call passes no pipeline. A stand-in has no character that JSON escapes.
-pub(super) fn masked(answer: &serde_json::Value, caller: &Caller) -> serde_json::Value {
-    serde_json::from_str(&caller.masked(&answer.to_string())).unwrap_or_default()
+/// What a bridged server gives outside of a call passes no pipeline, so it is masked here.
+pub(super) fn masked<T: DeserializeOwned>(answer: Result<Value, ErrorData>, caller: &Caller) -> Result<T, ErrorData> {
+    let secrets = caller.toolset().secrets();
+    secrets.refresh();
+    let mut answer = answer.map_err(|error| ErrorData::new(error.code, caller.masked(&error.message), None))?;
+    secrets.mask_json(&mut answer);
+    typed(answer)
 }

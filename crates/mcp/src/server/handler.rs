@@ -91,7 +91,8 @@ impl Handler {
             relay.await_starts(INSTRUCTIONS_WAIT).await;
             bridged = DueInstructions::all(relay);
         }
-        let texts: Vec<String> = self.instructions.iter().cloned().chain(bridged.take(&self.caller)).collect();
+        let texts: Vec<String> =
+            self.instructions.iter().map(|text| self.caller.masked(text)).chain(bridged.take(&self.caller)).collect();
         *lock(&self.late_instructions) = bridged;
         let mut all = texts.join("\n\n");
         *lock(&self.surplus_instructions) = client.and_then(|client| clients::split_off_surplus(&client, &mut all));
@@ -101,7 +102,7 @@ impl Handler {
     /// An item that is not what the protocol says costs only itself.
     async fn bridged<T: DeserializeOwned>(&self, list: List) -> Vec<T> {
         let Ok(relay) = self.relay() else { return Vec::new() };
-        relay.list(list).await.into_iter().filter_map(|item| typed(item).ok()).collect()
+        relay.list(list).await.into_iter().filter_map(|item| masked(Ok(item), &self.caller).ok()).collect()
     }
 
     /// Waits for another server, unless the client gives up.
@@ -283,8 +284,8 @@ impl ServerHandler for Handler {
         params: ReadResourceRequestParams,
         request: Request,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let resource = self.unless_cancelled(&request, self.relay()?.read(&params.uri)).await??;
-        typed::<ReadResourceResult>(masked(&resource, &self.caller)).map(Into::into)
+        let resource = self.unless_cancelled(&request, self.relay()?.read(&params.uri)).await?;
+        masked::<ReadResourceResult>(resource, &self.caller).map(Into::into)
     }
 
     async fn subscribe(&self, params: SubscribeRequestParams, request: Request) -> Result<(), ErrorData> {
@@ -302,7 +303,7 @@ impl ServerHandler for Handler {
         let Ok(relay) = self.relay() else { return Ok(CompleteResult::default()) };
         let params = json!({"ref": params.r#ref, "argument": params.argument, "context": params.context});
         match self.unless_cancelled(&request, relay.complete(params)).await? {
-            Some(completion) => typed(completion?),
+            Some(completion) => masked(completion, &self.caller),
             None => Ok(CompleteResult::default()),
         }
     }

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use rmcp::model::ServerNotification;
 use serde_json::{Value, json};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
-use toolcrib_core::{Caller, Changes};
+use toolcrib_core::{Caller, Changes, Secrets};
 
 use super::bridged::relay_of;
 use crate::relay::{Event, Relay, severity};
@@ -27,6 +27,7 @@ pub(super) struct Notifications {
     changes: Option<Changes>,
     events: Option<Receiver<Event>>,
     task: String,
+    secrets: Secrets,
 }
 
 impl Notifications {
@@ -37,7 +38,12 @@ impl Notifications {
 
     /// Only what the bridged servers say.
     pub(super) fn of_servers(caller: &Caller) -> Self {
-        Self { changes: None, events: relay_of(caller).map(Relay::events), task: caller.task_id().to_owned() }
+        Self {
+            changes: None,
+            events: relay_of(caller).map(Relay::events),
+            task: caller.task_id().to_owned(),
+            secrets: caller.toolset().secrets().clone(),
+        }
     }
 
     /// Waits for something to happen, and gives the notifications about it, if any.
@@ -56,10 +62,11 @@ impl Notifications {
                 Ok(Event::ResourceUpdated(uri)) if lock(filter).resources.iter().any(|own| uri.starts_with(own)) => {
                     vec![json!({"method": "notifications/resources/updated", "params": {"uri": uri}})]
                 }
-                Ok(Event::Log(log, task))
+                Ok(Event::Log(mut log, task))
                     if task.as_ref().is_none_or(|task| *task == self.task)
                         && lock(filter).logs.is_some_and(|least| severity(&log["level"]) >= least) =>
                 {
+                    self.secrets.mask_json(&mut log);
                     vec![json!({"method": "notifications/message", "params": log})]
                 }
                 Ok(_) => Vec::new(),

@@ -22,7 +22,7 @@ pub(super) async fn list(caller: &Caller) -> Vec<Prompt> {
     if let Some(relay) = relay_of(caller) {
         prompts.extend(relay.prompts().await);
     }
-    prompts.into_iter().filter_map(|prompt| typed(prompt).ok()).collect()
+    prompts.into_iter().filter_map(|prompt| masked(Ok(prompt), caller).ok()).collect()
 }
 
 pub(super) async fn get(caller: &Caller, params: &GetPromptRequestParams) -> Result<GetPromptResult, ErrorData> {
@@ -32,7 +32,7 @@ pub(super) async fn get(caller: &Caller, params: &GetPromptRequestParams) -> Res
             typed(json!({"messages": [{"role": "user", "content": {"type": "text", "text": message}}]}))
         }
         (Some(Err(error)), _) => Err(ErrorData::internal_error(error.to_string(), None)),
-        (None, Some(relay)) => typed(masked(&relay.get_prompt(&params.name, json!(params.arguments)).await?, caller)),
+        (None, Some(relay)) => masked(relay.get_prompt(&params.name, json!(params.arguments)).await, caller),
         (None, None) => {
             Err(ErrorData::invalid_params(format!("There is no prompt `{}`.", text::clip(&params.name, 100)), None))
         }

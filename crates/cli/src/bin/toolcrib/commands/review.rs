@@ -69,7 +69,12 @@ fn secrets(setup: &Setup, args: &ReviewArgs) -> Result<Secrets> {
         Err(error) if args.html.is_some() => Err(error).context("the page needs the config, to know what to mask"),
         Err(error) => {
             print::warning(error);
-            Ok(Secrets::of_project(setup.workspace()?.root()))
+            let workspace = setup.workspace()?;
+            let secrets = Secrets::of_project(workspace.root());
+            if let (Some(state), Some(top)) = (setup.state_folder(), workspace.project_folders().first()) {
+                secrets.remember_in(state, top.main_path());
+            }
+            Ok(secrets)
         }
     }
 }
