@@ -19,10 +19,34 @@ fn config() {
 
 #[test]
 fn trust_list() {
+    for sample in ["v1/trust.json", "v2/trust.json"] {
+        let world = World::new();
+        world.write("~/.toolcrib/trust.json", &*world.sample(sample));
+        world.write(".toolcrib/tools/guard.js", "");
+        // The list is written anew while this project differs from what was trusted.
+        world.write(".toolcrib/config.toml", "tools.editor.auto_approve = false\n");
+        world.sh("mkdir ../other");
+        world.output(&["-C", "../other", "trust"]);
+        assert!(!world.run(&["doctor"], "").stdout.contains("the project is trusted"));
+
+        world.write(".toolcrib/config.toml", "tools.editor.auto_approve = true\n");
+        for _ in 0..2 {
+            assert!(world.run(&["doctor"], "").stdout.contains("the project is trusted"), "{sample}");
+        }
+        let list: Value = world.read("~/.toolcrib/trust.json").parse().unwrap();
+        let record = &list["projects"][world.workspace.to_str().unwrap()];
+        assert_eq!(record["hashes"][".toolcrib/config.toml"], hash(&world.read(".toolcrib/config.toml"), 64));
+        assert_eq!(record["version_1_hash"], Value::Null);
+    }
+}
+
+#[test]
+fn remembered_secrets() {
     let world = World::new();
-    world.write("~/.toolcrib/trust.json", &*world.sample("v1/trust.json"));
-    world.write(".toolcrib/config.toml", "tools.editor.auto_approve = true\n");
-    assert!(world.output(&["doctor"]).contains("the project is trusted"));
+    let key = hash(world.workspace.to_str().unwrap(), 20);
+    world.write(&format!("~/.toolcrib/secrets/{key}.json"), &*world.sample("v1/secrets.json"));
+    world.write("old", "test-9fK2x7Qm4Lp8");
+    assert!(world.output(&["call", "read_files", r#"{"path": "old"}"#]).contains("[secret:API_KEY]"));
 }
 
 #[test]
@@ -31,7 +55,10 @@ fn trust_list_with_imports() {
     world.write("~/.toolcrib/trust.json", &*world.sample("v1/trust-with-imports.json"));
     world.write("~/.toolcrib/config.toml", "import = ['claude']");
     world.write(".claude/settings.json", "{\"permissions\": {\"allow\": [\"Read(~/notes/**)\"]}}\n");
-    assert!(world.output(&["explain", "read_files", r#"{"path": "~/notes/a"}"#]).starts_with("allow"));
+    // The first run writes the list anew.
+    for _ in 0..2 {
+        assert!(world.output(&["explain", "read_files", r#"{"path": "~/notes/a"}"#]).starts_with("allow"));
+    }
 }
 
 #[test]

@@ -152,3 +152,38 @@ fn claude_codes_guards_hold_where_it_is_told_to_keep_them() {
     assert_eq!(["a", "~/notes/a", "~/other"].map(|path| call("read_files", json!({"path": path}))), [0, 0, 3]);
     assert_eq!(call("editor", json!({"path": "b", "new_text": ""})), 3);
 }
+
+#[test]
+fn a_plugins_guard_that_is_no_longer_loaded_stops_every_call() {
+    let guard = "export default { name: 'g', hooks: { beforeTool() {} } }";
+    let edit_config = "echo >> .toolcrib/config.toml";
+    for (config, file, change) in [
+        ("", ".toolcrib/tools/g.js", edit_config),
+        ("", ".toolcrib/tools/g.js", "rm -r .toolcrib"),
+        ("", ".toolcrib/tools/g.js", "rm .toolcrib/tools/g.js"),
+        ("", ".roo/tools/g.js", "echo > .roo/tools/g.js; echo {} > .toolcrib/mcp.json"),
+        ("", "g.js", "mkdir .toolcrib/tools; mv g.js .toolcrib/tools; echo >> .toolcrib/config.toml"),
+        ("import = ['cline']", ".cline/plugins/g.js", edit_config),
+        ("import = ['cline']", "~/.cline/plugins/g.js", "rm -r .toolcrib"),
+        ("custom_tools.enabled = true", "~/.toolcrib/tools/g.js", edit_config),
+    ] {
+        let world = World::new();
+        world.write(CONFIG, config);
+        world.write(file, guard);
+        world.output(&["trust"]);
+        world.sh(change);
+        let call = || world.call_with(&["--yes"], "read_files", json!({"path": "."}));
+        call().assert_ended(3, "g.js. Only the user can change that");
+        world.output(if change.starts_with("rm .") { &["trust"] } else { &["trust", "--revoke"] });
+        assert_eq!(call().code, Some(0), "{file}: {change}");
+    }
+}
+
+#[test]
+fn a_plain_tool_that_is_no_longer_loaded_stops_nothing() {
+    let world = World::new();
+    world.write(".toolcrib/tools/t.js", "export default { name: 't', description: 'd', execute() {} }");
+    world.output(&["trust"]);
+    world.write(CONFIG, "");
+    world.call_with(&[], "read_files", json!({"path": "."})).assert_ended(0, "custom tools are not loaded");
+}

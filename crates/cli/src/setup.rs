@@ -40,7 +40,13 @@ impl Setup {
             workspace: workspace.into(),
             home,
             copy: None,
-            sources: Sources { state_folder, claude_folder, ..Sources::default() },
+            sources: Sources {
+                state_folder,
+                claude_folder,
+                #[cfg(feature = "js")]
+                guard_finder: Some(crate::JavaScript::guards_in),
+                ..Sources::default()
+            },
         }
     }
 

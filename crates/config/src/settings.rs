@@ -137,6 +137,9 @@ impl Settings {
     /// they are first [refreshed](Secrets::refresh).
     pub fn secrets(&self) -> Secrets {
         let secrets = Secrets::of_project(self.project.workspace().root());
+        if let (Some(state), Some(top)) = (&self.state_folder, self.project.folders.first()) {
+            secrets.remember_in(state, top.folder.main_path());
+        }
         for (name, value) in self.variables() {
             secrets.add_variable(&name, &value);
         }
@@ -169,7 +172,7 @@ impl Settings {
 
     /// Gives a toolset the command hooks, and the other agents' text for the prompt. It needs its host first.
     pub fn add_hooks(&self, builder: ToolsetBuilder) -> ToolsetBuilder {
-        builder
+        self.with_missing_guards(builder)
             .plugin(Hooks::new(self.hooks(), self.project.is_code_trusted()))
             .plugin(self.project.imports.instructions())
     }
@@ -243,8 +246,8 @@ impl Settings {
         let state = state.canonicalize().unwrap_or_else(|_| state.clone());
         let folders = copy.ancestors().skip(1).filter(|folder| folder.starts_with(&state));
         let present = folders.flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        let settings =
-            ["config.toml", "mcp.json", "trust.json", "tools", "skills", "history", "log"].map(|it| state.join(it));
+        let settings = ["config.toml", "mcp.json", "trust.json", "tools", "skills", "history", "log", "secrets"]
+            .map(|it| state.join(it));
         present.filter(|path| !copy.starts_with(path)).chain(settings).collect()
     }
 

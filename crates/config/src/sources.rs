@@ -1,6 +1,6 @@
 //! Where to look for settings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::keys::SandboxLevel;
 
@@ -19,4 +19,9 @@ pub struct Sources {
     pub copy: Option<[PathBuf; 2]>,
     /// Where Claude Code keeps the user's files, if not in `~/.claude`.
     pub claude_folder: Option<PathBuf>,
+    /// With none, no plugin guards calls.
+    pub guard_finder: Option<GuardFinder>,
 }
+
+/// Given a folder of custom tools and the state folder, it names the plugins that have hooks, and runs none.
+pub type GuardFinder = fn(&Path, Option<&Path>) -> Vec<PathBuf>;

@@ -18,10 +18,11 @@ mod plugin;
 mod pool;
 mod tool;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use toolcrib_core::{Registry, ToolError, async_trait};
-use toolcrib_host::Host;
+use toolcrib_host::{Host, HostBuilder};
 use toolcrib_scripts::{Folder, Interpreter, Language, Loader, PluginFinder};
 
 use crate::install::Runtime;
@@ -52,6 +53,12 @@ impl JavaScript {
     /// The version of the Node on `PATH`, or why tools cannot run on it.
     pub async fn node_version() -> Result<String, ToolError> {
         Runtime::new(Host::default()).node_version().await
+    }
+
+    /// The plugins in a folder that have hooks, by their text or by what the state folder knows of their last run.
+    pub fn guards_in(folder: &Path, state_folder: Option<&Path>) -> Vec<PathBuf> {
+        let host = state_folder.into_iter().fold(Host::builder(), HostBuilder::state_folder).build();
+        toolcrib_scripts::guards_in(folder, &NodeInterpreter(Arc::new(Runtime::new(host))))
     }
 }
 

@@ -42,7 +42,7 @@ pub trait PluginFinder: Send + Sync {
     /// Whether the file has to be loaded before any call. In doubt, it has.
     fn may_be_plugin(&self, file: &Path, inputs: &mut Inputs) -> bool;
 
-    /// Whether a file that does not load shows signs of having hooks.
+    /// Whether a file that is not loaded shows signs of having hooks.
     fn may_be_guard(&self, file: &Path) -> bool;
 }
 

@@ -6,6 +6,7 @@
 
 mod dotenv;
 mod language;
+mod listing;
 mod plugins;
 mod script_set;
 mod source;
@@ -18,6 +19,7 @@ use std::sync::{Arc, OnceLock};
 use toolcrib_core::{Caller, Capability, Plugin, PromptSource, Registry, SetupError, async_trait};
 
 pub use crate::language::{Exports, Folder, Interpreter, Language, Loaded, Loader, PluginFinder, read_text};
+pub use crate::listing::guards_in;
 use crate::plugins::Plugins;
 pub use crate::plugins::end_run;
 use crate::script_set::ScriptSet;

@@ -4,7 +4,6 @@
 //! loads keeps its last good tools, so that a slip in an editor does not take a tool from a running agent.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError};
@@ -13,13 +12,12 @@ use tokio::sync::Mutex;
 use toolcrib_core::{Diagnostic, Tool};
 use toolcrib_fs::watch::Inputs;
 
+use crate::listing::scripts_in;
 use crate::plugins::BrokenGuard;
 use crate::stale::Stale;
 use crate::{Exports, Folder, Interpreter, Loaded, Loader, dotenv};
 
 const MAX_FILES: usize = 1000;
-/// As in `types.d.ts` and `deploy.test.js`.
-const NOT_TOOLS: [&str; 3] = ["d", "test", "spec"];
 
 pub(crate) struct ScriptSet {
     pub(crate) folder: Folder,
@@ -166,23 +164,9 @@ impl ScriptSet {
         state.scripts.values().filter_map(|script| script.problem.clone()).collect()
     }
 
-    /// The scripts, in order. What was looked at to find them is added to `listing`.
+    /// The scripts that are within the limit.
     pub(crate) fn files(&self, listing: &mut Inputs) -> Vec<PathBuf> {
-        listing.add(&self.folder.path);
-        let is_script = |path: &PathBuf| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            let parts: Vec<_> = name.split('.').collect();
-            matches!(parts[..], [first, .., last] if !first.is_empty() && self.interpreter.extensions().contains(&last))
-                && !matches!(parts[..], [_, .., kind, _] if NOT_TOOLS.contains(&kind))
-                && !path.is_dir()
-        };
-        let entries = fs::read_dir(&self.folder.path).into_iter().flatten().flatten();
-        let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(is_script).collect();
-        if let Some(finder) = self.interpreter.plugin_finder() {
-            files.extend(finder.packaged(&self.folder.path, listing));
-        }
-        files.sort();
-        files.dedup();
+        let mut files = scripts_in(&self.folder.path, &*self.interpreter, listing);
         if files.len() > MAX_FILES {
             let message = format!("only the first {MAX_FILES} files of a folder are loaded");
             self.folder.notifier.report(Diagnostic::new(message).at(&self.folder.path, None));

@@ -19,7 +19,7 @@ pub(crate) struct ImportedFile {
     /// As the agent's list has it.
     name: &'static str,
     /// It is `None` outside the project.
-    pub(super) folder: Option<ProjectFolder>,
+    pub(crate) folder: Option<ProjectFolder>,
     /// What trust is given for. A folder has none, so that its tools can be worked on.
     pub(crate) bytes: Vec<u8>,
     pub(super) content: Content,
@@ -95,6 +95,10 @@ impl ImportedFile {
     /// Its name, if it is a file of this folder.
     pub(crate) fn name_in(&self, folder: &ProjectFolder) -> Option<&'static str> {
         (self.folder.as_ref() == Some(folder)).then_some(self.name)
+    }
+
+    pub(crate) fn is_tool_folder(&self) -> bool {
+        matches!(self.content, Content::ToolFolder)
     }
 
     pub(crate) fn can_set_limits(&self) -> bool {

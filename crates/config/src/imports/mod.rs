@@ -193,7 +193,7 @@ impl Imports {
     }
 
     pub(crate) fn tool_folders(&self) -> impl Iterator<Item = &PathBuf> {
-        self.trusted().filter(|file| matches!(file.content, Content::ToolFolder)).map(|file| &file.path)
+        self.trusted().filter(|file| file.is_tool_folder()).map(|file| &file.path)
     }
 
     /// What a model could write to lift a guard, or to run code.

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use toolcrib_core::{ProjectFolder, SetupError, Workspace};
 
 use crate::file::{ConfigFile, read_bytes};
-use crate::trust::{Record, Trust};
+use crate::imports::ImportedFile;
+use crate::trust::{Record, Trust, version_1};
 
 pub(crate) const CONFIG: &str = ".toolcrib/config.toml";
 pub(crate) const MCP_SETTINGS: &str = ".toolcrib/mcp.json";
@@ -33,10 +34,11 @@ impl FolderSettings {
     pub(super) fn read(
         folder: ProjectFolder,
         mut mcp_settings: Vec<PathBuf>,
-        records: &BTreeMap<PathBuf, Record>,
+        records: &BTreeMap<String, Record>,
         workspace: &Workspace,
     ) -> Result<Self, SetupError> {
-        let record = records.get(&folder.path).or_else(|| records.get(folder.in_main_worktree.as_ref()?)).cloned();
+        let record =
+            [&folder.path, folder.main_path()].iter().find_map(|path| records.get(&*path.to_string_lossy())).cloned();
         let mut settings =
             Self { folder, config: None, lapsed_config: None, files: BTreeMap::new(), record, is_trusted: false };
         settings.read_file(CONFIG.into())?;
@@ -90,20 +92,27 @@ impl FolderSettings {
         Ok(())
     }
 
-    pub(super) fn hash(&self) -> String {
-        let mut all = Vec::new();
-        for (name, bytes) in &self.files {
-            for part in [name.as_os_str().as_encoded_bytes(), bytes] {
-                all.extend((part.len() as u64).to_le_bytes());
-                all.extend(part);
-            }
-        }
-        toolcrib_fs::sha256(&all)
-    }
-
     /// Whether the user trusted its config and MCP settings as they are.
     pub(super) fn matches_record(&self) -> bool {
-        self.record.as_ref().is_some_and(|record| record.hash == self.hash())
+        let Some(record) = &self.record else { return false };
+        if let Some(hash) = &record.version_1_hash {
+            return *hash == version_1::hash(&self.files);
+        }
+        let has_lost_config = record.hashes.contains_key(CONFIG) && self.config.is_none();
+        !has_lost_config && self.files.iter().all(|(name, bytes)| record.covers(&name.to_string_lossy(), bytes))
+    }
+
+    /// Whether an imported file is this folder's, and was trusted as it is.
+    pub(super) fn has_on_record(&self, file: &ImportedFile) -> bool {
+        let record = self.record.as_ref().zip(file.name_in(&self.folder));
+        record.is_some_and(|(record, name)| record.covers(name, &file.bytes))
+    }
+
+    /// The plugins that guarded calls when it was trusted, where they would be loaded from.
+    pub(super) fn recorded_guards(&self) -> impl Iterator<Item = PathBuf> {
+        let names = self.record.iter().flat_map(|record| &record.guards).map(Path::new);
+        // A linked worktree takes a whole folder from the main one, and never a single script.
+        names.filter_map(|name| Some(self.folder.join(name.parent()?).join(name.file_name()?)))
     }
 
     /// The lapsed one first.

@@ -1,8 +1,8 @@
 //! What a project brings with it, and whether the user trusts that.
 //!
 //! Each folder from the repository's top down to the workspace may have settings, and is trusted by itself. Trust is
-//! given to a hash of its config and MCP settings, so a pull that changes them takes it away. A copy of each file with
-//! limits is stored with the hash, and those limits hold until the user decides anew.
+//! given to the hash of each file, so a pull that changes its config or MCP settings takes it away. A copy of each file
+//! with limits is stored too, and those limits hold until the user decides anew.
 
 mod folder;
 
@@ -18,12 +18,13 @@ use crate::trust::{Record, Trust, TrustList};
 use crate::{Sources, loosenings};
 
 const TRUST_STEP: &str = "`toolcrib trust` changes that";
+pub(crate) const LAPSE_STEP: &str = "`toolcrib trust` or `toolcrib trust --revoke` ends that";
 
 /// A project's own config, MCP settings and custom tools. Cloning a repository must not run its code, so until the
 /// user trusts them, the config can only tighten policy and the rest is not loaded.
 pub struct Project {
     workspace: Workspace,
-    trust_list: Option<TrustList>,
+    sources: Sources,
     /// From the top down. There is none in the home folder, whose files are the user's own.
     pub(crate) folders: Vec<FolderSettings>,
     /// The user's files too, since the project's config may be what asks for them.
@@ -34,8 +35,7 @@ impl Project {
     /// `user_layers` may name settings files inside the project.
     pub(crate) fn read(workspace: Workspace, sources: &Sources, user_layers: &Layers) -> Result<Self, SetupError> {
         let state = sources.state_folder.as_deref();
-        let trust_list = state.map(TrustList::in_folder);
-        let records = trust_list.as_ref().map(TrustList::read).transpose()?.unwrap_or_default();
+        let records = state.map(|state| TrustList::in_folder(state).read()).transpose()?.unwrap_or_default();
         let mut places = Places::new(&workspace, sources.claude_folder.clone());
         // A copy has its project's trust, as a linked worktree has.
         if let Some([copy, project]) = &sources.copy {
@@ -57,9 +57,9 @@ impl Project {
         let configs = folders.iter().flat_map(FolderSettings::configs);
         let by_project: Vec<_> = configs.filter_map(|file| file.config.import.clone()).flatten().collect();
         let imports = Imports::read(&user_layers.imported_agents(), &by_project, places)?;
-        let mut project = Self { workspace, trust_list, folders, imports };
+        let mut project = Self { workspace, sources: sources.clone(), folders, imports };
         project.apply_trust_to_imports(sources.trusts_project)?;
-        project.complete_old_records();
+        project.upgrade_records();
         Ok(project)
     }
 
@@ -87,42 +87,82 @@ impl Project {
             let asks = |config: &ConfigFile| config.config.import.iter().flatten().any(|agent| *agent == file.agent);
             return self.configs().any(|config| config.trust == Trust::Trusted && asks(config));
         };
-        let trusted_hash =
-            settings.record.as_ref().and_then(|record| record.imports.get(file.name_in(&settings.folder)?));
-        settings.is_trusted && (file.powers.is_empty() || trusted_hash == Some(&toolcrib_fs::sha256(&file.bytes)))
+        settings.is_trusted && (file.powers.is_empty() || settings.has_on_record(file))
     }
 
-    /// Trust from a release that stored no copies gets them now, while the files are still what was trusted.
-    fn complete_old_records(&self) {
-        for settings in self.folders.iter().filter(|settings| settings.matches_record()) {
-            let Some(old) = settings.record.as_ref().filter(|record| record.copies.is_empty()) else { continue };
-            let new = self.record_of(settings);
-            if new.imports == old.imports && !new.copies.is_empty() {
+    /// Records of version 1 are made anew, if all files are still what was trusted.
+    fn upgrade_records(&self) {
+        for settings in self.folders.iter().filter(|settings| settings.folder.in_main_worktree.is_none()) {
+            let Some(old) = settings.record.as_ref().filter(|record| record.version_1_hash.is_some()) else { continue };
+            let imports = self.record_of_imports(settings);
+            let keeps_limits =
+                old.copies.iter().all(|(name, text)| name == CONFIG || imports.copies.get(name) == Some(text));
+            if settings.matches_record() && imports.hashes == old.hashes && keeps_limits {
                 // With a state folder that cannot be written, the trust itself still holds.
-                self.store(vec![(&settings.folder.path, Some(new))]).ok();
+                self.store(vec![(&settings.folder.path, Some(self.record_of(settings)))]).ok();
             }
         }
     }
 
     fn record_of(&self, settings: &FolderSettings) -> Record {
-        let text = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.into_owned();
-        let mut record = Record { hash: settings.hash(), imports: Default::default(), copies: Default::default() };
-        record.copies.extend(settings.files.get(Path::new(CONFIG)).map(|bytes| (CONFIG.to_owned(), text(bytes))));
+        let mut record = self.record_of_imports(settings);
+        for (name, bytes) in &settings.files {
+            record.hashes.insert(name.to_string_lossy().into_owned(), toolcrib_fs::sha256(bytes));
+        }
+        record.copies.extend(settings.files.get(Path::new(CONFIG)).map(|bytes| (CONFIG.to_owned(), text_of(bytes))));
+        let imported = self.imports.current().filter(|file| file.is_tool_folder());
+        for name in imported.filter_map(|file| file.name_in(&settings.folder)).chain(TOOL_FOLDERS) {
+            let folder = settings.folder.join(name);
+            for guard in self.guards_in(&folder) {
+                record.guards.extend(guard.strip_prefix(&folder).map(|inside| format!("{name}/{}", inside.display())));
+            }
+        }
+        record
+    }
+
+    fn record_of_imports(&self, settings: &FolderSettings) -> Record {
+        let mut record = Record::default();
         for file in self.imports.current() {
             let Some(name) = file.name_in(&settings.folder) else { continue };
             if !file.powers.is_empty() {
-                record.imports.insert(name.to_owned(), toolcrib_fs::sha256(&file.bytes));
+                record.hashes.insert(name.to_owned(), toolcrib_fs::sha256(&file.bytes));
             }
             if file.can_set_limits() {
-                record.copies.insert(name.to_owned(), text(&file.bytes));
+                record.copies.insert(name.to_owned(), text_of(&file.bytes));
             }
         }
         record
     }
 
     fn store(&self, changes: Vec<(&Path, Option<Record>)>) -> Result<(), SetupError> {
-        let list = self.trust_list.as_ref();
-        list.ok_or_else(|| SetupError::invalid("there is no home folder; set TOOLCRIB_HOME"))?.set(changes)
+        let state = self.sources.state_folder.as_ref();
+        TrustList::in_folder(state.ok_or_else(|| SetupError::invalid("there is no home folder; set TOOLCRIB_HOME"))?)
+            .set(changes)
+    }
+
+    /// The plugins with hooks in a folder of custom tools.
+    pub(crate) fn guards_in(&self, folder: &Path) -> Vec<PathBuf> {
+        self.sources.guard_finder.map_or_else(Vec::new, |find| find(folder, self.sources.state_folder.as_deref()))
+    }
+
+    /// The plugins that guarded calls when it was trusted, and have gone, or have lost that trust.
+    pub(crate) fn lost_guards(&self) -> impl Iterator<Item = PathBuf> {
+        let folders = self.folders.iter().filter(|_| !self.sources.trusts_project);
+        folders.flat_map(|settings| settings.recorded_guards().filter(|guard| !settings.is_trusted || !guard.exists()))
+    }
+
+    /// The folders of custom tools that it has had loaded, and no longer has for lack of trust.
+    pub(crate) fn lapsed_tool_folders(&self) -> Vec<PathBuf> {
+        // A folder without settings has the trust of the one above.
+        let once_trusted = self.folders.iter().skip_while(|settings| settings.record.is_none());
+        let lapsed = once_trusted.filter(|settings| !settings.is_trusted);
+        let own = lapsed.flat_map(|settings| TOOL_FOLDERS.map(|name| settings.folder.join(name)));
+        let was_trusted = |file: &&ImportedFile| match &file.folder {
+            Some(_) => self.folders.iter().any(|settings| settings.has_on_record(file)),
+            None => self.imports.lapsed_agents.contains(&file.agent),
+        };
+        let imported = self.imports.current().filter(|file| file.is_tool_folder() && file.trust != Trust::Trusted);
+        own.chain(imported.filter(was_trusted).map(|file| file.path.clone())).collect()
     }
 
     /// Lowest first.
@@ -147,7 +187,10 @@ impl Project {
         };
         let is_settled =
             |settings: &FolderSettings| settings.is_trusted || (settings.files.is_empty() && settings.record.is_none());
-        self.is_code_trusted() && self.folders.iter().all(is_settled) && self.imports.files.iter().all(needs_no_more)
+        self.is_code_trusted()
+            && self.lost_guards().next().is_none()
+            && self.folders.iter().all(is_settled)
+            && self.imports.files.iter().all(needs_no_more)
     }
 
     /// Records that the user trusts it as it was read: the workspace, and each folder above that has settings.
@@ -156,7 +199,7 @@ impl Project {
         for settings in &self.folders {
             let record = self.record_of(settings);
             let has_files = !settings.files.is_empty() || !settings.tool_files().is_empty();
-            let has_imports = !record.imports.is_empty() || !record.copies.is_empty();
+            let has_imports = !record.hashes.is_empty() || !record.copies.is_empty();
             if has_files || has_imports || settings.record.is_some() {
                 changes.push((settings.folder.path.as_path(), Some(record)));
             }
@@ -204,7 +247,7 @@ impl Project {
             let state = if path.exists() { "is no longer as it was trusted" } else { "is gone" };
             let notice =
                 Diagnostic::new(format_args!("{} {state}, and the limits that it had still hold", name.display()));
-            notices.push(notice.with_users_step("`toolcrib trust` or `toolcrib trust --revoke` ends that"));
+            notices.push(notice.with_users_step(LAPSE_STEP));
         }
         notices.extend(self.settings_out_of_reach());
         for notice in &mut notices {
@@ -225,6 +268,10 @@ impl Project {
         );
         Some(Diagnostic::new(message).with_users_step(format!("give -C {} to work under it", outer.display())))
     }
+}
+
+fn text_of(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 fn held_back(settings: &FolderSettings) -> Option<Diagnostic> {
