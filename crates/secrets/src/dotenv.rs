@@ -87,7 +87,7 @@ fn split_assignment(line: &str) -> Option<(&str, usize, &str)> {
     let name = name.strip_prefix("export ").unwrap_or(name).trim_start();
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
-    is_name.then(|| (name, left.len() - name.len(), right))
+    is_name.then_some((name, left.len() - name.len(), right))
 }
 
 /// The assignment that the line from `start` on begins, if it does.
