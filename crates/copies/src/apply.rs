@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
-use toolcrib_fs::{Kind, create_private_folder, random_id};
+use toolcrib_fs::{Kind, create_private_folder, random_id, remove_tree};
 use toolcrib_history::{Call, FileChange, History, Incoming};
 use toolcrib_tree::FileTree;
 
 use crate::changes::Difference;
 use crate::copy::ProjectCopy;
 use crate::error::{CopyError, CopyErrorKind};
-use crate::files::{Item, copy_all, copy_file, remove_all};
+use crate::files::{Item, copy_all, copy_file};
 use crate::manifest::{Application, Manifest};
 use crate::survey::name_some;
 
@@ -69,7 +69,7 @@ impl ProjectCopy {
         let frozen = self.applied_folder(&call_id);
         let applied = self.apply_from(&frozen, &call_id, &differences, options, runs_code);
         if options.is_dry_run || applied.is_err() {
-            let _ = remove_all(&frozen);
+            let _ = remove_tree(&frozen);
         }
         let mut applied = applied?;
         if !ignored.is_empty() {

@@ -114,7 +114,7 @@ impl ProjectCopy {
             // If the project is back at an earlier version, by whatever means, then it lacks what came after that.
             let first = (!large_files.contains(&path)).then_some(first);
             let mut newest_first = applied.iter().rev().map(PathBuf::as_path).chain(first);
-            let present = newest_first.find(|folder| are_alike(folder, top, &path));
+            let present = newest_first.find(|folder| have_the_same(folder, top, &path));
             bases.extend(present.map(Path::to_owned).or(applied.last().cloned()).map(|folder| (path, folder)));
         }
         Ok(bases)
@@ -143,16 +143,13 @@ impl ProjectCopy {
         files: &Path,
     ) -> io::Result<bool> {
         let is_untouched = |stat: &Stat| stat.changed < self.manifest.made && stat.is_settled_at(self.manifest.made);
+        let form = |stat: &Stat| (stat.kind, stat.size, stat.mode, stat.modified);
+        let is_as_copied = |before: &Stat, after: &Stat| form(before) == form(after) && is_untouched(after);
         Ok(match (before, after) {
             // A large ignored file has no base.
             (None, Some(after)) => !(*is_ignored && after.kind == Kind::File && after.changed < self.manifest.made),
-            (Some(before), Some(after)) if before.kind == after.kind => match after.kind {
-                Kind::Link => fs::read_link(base)? != fs::read_link(files.join(path))?,
-                Kind::File if (before.size, before.mode) != (after.size, after.mode) => true,
-                Kind::File if before.modified == after.modified && is_untouched(after) => false,
-                Kind::File => !have_same_bytes(base, &files.join(path))?,
-                Kind::Folder | Kind::Special => false,
-            },
+            (Some(before), Some(after)) if is_as_copied(before, after) => false,
+            (Some(before), Some(after)) => !are_alike((base, before), (&files.join(path), after))?,
             (before, _) => before.is_some(),
         })
     }
@@ -170,25 +167,28 @@ fn add_entries<'a>(folder: &'a Folder, path: &Path, paths: &mut BTreeMap<PathBuf
     }
 }
 
-/// Behind a link, nothing is.
 fn stat_inside(top: &Path, path: &Path) -> Option<Stat> {
-    let is_folder = |folder: &Path| top.join(folder).symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
-    path.ancestors().skip(1).all(is_folder).then(|| Stat::at(&top.join(path)).ok()?)?
+    Stat::inside(top, path).ok().flatten()
 }
 
 /// Whether two folders have the same at `path`.
-fn are_alike(one: &Path, other: &Path, path: &Path) -> bool {
-    let (first, second) = (one.join(path), other.join(path));
+fn have_the_same(one: &Path, other: &Path, path: &Path) -> bool {
     match (stat_inside(one, path), stat_inside(other, path)) {
-        (Some(one), Some(other)) if one.kind == other.kind => match one.kind {
-            Kind::File => {
-                (one.size, one.mode) == (other.size, other.mode) && have_same_bytes(&first, &second).unwrap_or(false)
-            }
-            Kind::Link => fs::read_link(first).ok() == fs::read_link(second).ok(),
-            Kind::Folder | Kind::Special => true,
-        },
-        (one, other) => one.is_none() && other.is_none(),
+        (Some(first), Some(second)) => {
+            are_alike((&one.join(path), &first), (&other.join(path), &second)).unwrap_or(false)
+        }
+        (first, second) => first.is_none() && second.is_none(),
     }
+}
+
+fn are_alike((one, one_stat): (&Path, &Stat), (other, other_stat): (&Path, &Stat)) -> io::Result<bool> {
+    Ok(match one_stat.kind {
+        kind if kind != other_stat.kind => false,
+        Kind::File if (one_stat.size, one_stat.mode) != (other_stat.size, other_stat.mode) => false,
+        Kind::File => have_same_bytes(one, other)?,
+        Kind::Link => fs::read_link(one)? == fs::read_link(other)?,
+        Kind::Folder | Kind::Special => true,
+    })
 }
 
 /// They have the same size.

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{env, io};
 
-use toolcrib_fs::{Wait, create_private_folder, random_id};
+use toolcrib_fs::{Wait, create_private_folder, random_id, remove_tree};
 use toolcrib_git::Repository;
 
 use crate::copy::{OpenCopy, ProjectCopy};
 use crate::error::{CopyError, CopyErrorKind};
-use crate::files::remove_all;
 use crate::make::Maker;
 use crate::manifest::Manifest;
 use crate::mount::Mount;
@@ -122,7 +121,7 @@ impl Copies {
         }
         let layers = Vec::from_iter(as_overlay.then(|| format!("{trial}/layer")));
         let is_possible = Mount::new(&self.folder, &trial, &layers, &self.top)?.is_possible();
-        remove_all(&self.folder.join(trial)).map(|()| is_possible)
+        remove_tree(&self.folder.join(trial)).map(|()| is_possible)
     }
 
     /// Removes a copy that nobody is using. It can be [restored](Self::restore) for [some days](Self::DAYS_KEPT).
@@ -170,7 +169,7 @@ impl Copies {
         create_private_folder(&self.folder)?;
         let lock = File::open(&self.folder)?;
         Wait { limit: MAX_WAIT, ..Wait::default() }.lock(&lock, &self.folder)?;
-        remove_all(&self.folder.join(SCRATCH))?;
+        remove_tree(&self.folder.join(SCRATCH))?;
         Ok(lock)
     }
 
@@ -197,7 +196,7 @@ impl Copies {
                 let _ = throw_away(&self.folder.join(SNAPSHOTS).join(key));
             }
         }
-        let _ = remove_all(&scratch);
+        let _ = remove_tree(&scratch);
     }
 }
 

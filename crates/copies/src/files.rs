@@ -1,15 +1,12 @@
-//! Listing, copying and removing many files.
+//! Listing and copying many files.
 
 use std::fs::{self, File, Permissions};
+use std::io;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{io, thread};
 
 use sha2::{Digest, Sha256};
-use toolcrib_fs::{Kind, Stat};
-
-const MAX_THREADS: usize = 8;
+use toolcrib_fs::{Kind, Stat, in_parallel};
 
 /// A file, a link or a folder, relative to the top of what is copied.
 #[derive(Clone)]
@@ -31,7 +28,7 @@ pub(crate) fn list(top: &Path, folder: &Path, max_bytes: u64) -> Option<Vec<Item
     let mut level = vec![folder.to_owned()];
     let mut bytes = 0;
     while !level.is_empty() {
-        let listings = in_parallel(&level, |folder| {
+        let listings = map_in_parallel(&level, |folder| {
             let entries = fs::read_dir(top.join(folder)).into_iter().flatten().flatten();
             let item = |it: fs::DirEntry| {
                 Some(Item { path: folder.join(it.file_name()), stat: Stat::of(&it.metadata().ok()?) })
@@ -69,7 +66,7 @@ pub(crate) type Duplicate = fn(&Path, &Path) -> io::Result<()>;
 pub(crate) fn copy_all(from: &Path, to: &Path, items: &[Item], duplicate: Duplicate) -> io::Result<Vec<PathBuf>> {
     let folders = || items.iter().filter(|item| item.stat.kind == Kind::Folder);
     folders().try_for_each(|folder| fs::create_dir_all(to.join(&folder.path)))?;
-    let unreadable = in_parallel(items, |item| {
+    let unreadable = map_in_parallel(items, |item| {
         let (source, target) = (from.join(&item.path), to.join(&item.path));
         let copied = match item.stat.kind {
             Kind::File => duplicate(&source, &target),
@@ -105,34 +102,8 @@ pub(crate) fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
     fs::hard_link(from, to).or_else(|_| copy_file(from, to))
 }
 
-/// Removes a folder, even if folders in it are closed to their owner, as the overlay's own is.
-pub(crate) fn remove_all(folder: &Path) -> io::Result<()> {
-    if fs::remove_dir_all(folder).is_ok() || folder.symlink_metadata().is_err() {
-        return Ok(());
-    }
-    for entry in toolcrib_tree::descendants(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
-        fs::set_permissions(entry.path(), Permissions::from_mode(0o700))?;
-    }
-    fs::remove_dir_all(folder)
-}
-
-/// The outcomes are in no order. Its threads have all ended when it returns.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> io::Result<R> + Sync) -> io::Result<Vec<R>> {
-    const ITEMS_IN_A_TURN: usize = 32;
-    let next = AtomicUsize::new(0);
-    let work_on = || {
-        let turns = std::iter::from_fn(|| items.chunks(ITEMS_IN_A_TURN).nth(next.fetch_add(1, Ordering::Relaxed)));
-        turns.flatten().map(&work).collect::<io::Result<Vec<R>>>()
-    };
-    let threads =
-        thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(items.len() / ITEMS_IN_A_TURN);
-    thread::scope(|scope| {
-        let helpers: Vec<_> =
-            (1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, work_on).ok()).collect();
-        let mut outcomes = work_on()?;
-        for helper in helpers {
-            outcomes.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        }
-        Ok(outcomes)
-    })
+/// The outcomes are in no order.
+fn map_in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> io::Result<R> + Sync) -> io::Result<Vec<R>> {
+    let parts = in_parallel(items, |share| share.map(|(_, item)| work(item)).collect::<io::Result<Vec<R>>>())?;
+    Ok(parts.into_iter().flatten().collect())
 }

@@ -1,4 +1,4 @@
-//! Careful work with single files, for toolcrib's other crates. Nothing here passes policy.
+//! Careful work with files, for toolcrib's other crates. Nothing here passes policy.
 //!
 //! | To | Use |
 //! |---|---|
@@ -12,7 +12,9 @@ mod attributes;
 mod eviction;
 mod lock;
 mod names;
+mod parallel;
 pub mod raw_path;
+mod removal;
 mod stat;
 mod system;
 mod unix;
@@ -27,6 +29,8 @@ pub use crate::attributes::Attributes;
 pub use crate::eviction::{Quota, Stored};
 pub use crate::lock::{EditLocks, Wait};
 pub use crate::names::{random_id, sha256, workspace_key};
+pub use crate::parallel::in_parallel;
+pub use crate::removal::{open_to_owner, remove_tree};
 pub use crate::stat::{Kind, Stamp, Stat, now};
 pub use crate::system::{exchange, is_open_for_writing, is_portable};
 pub use crate::unix::{append_private, create_private_folder, open_exactly, require_size_allowed, require_writable};

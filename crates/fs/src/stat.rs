@@ -106,6 +106,25 @@ impl Stat {
         }
     }
 
+    /// The same for `path` in the folder `root`, [without a folder's entries](Self::without_entries). Behind a link,
+    /// nothing is.
+    pub fn inside(root: &Path, path: &Path) -> io::Result<Option<Self>> {
+        let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
+        let mut place = root.to_owned();
+        let mut found: Option<Self> = None;
+        for name in path {
+            if found.is_some_and(|folder| folder.kind != Kind::Folder) {
+                return Ok(None);
+            }
+            place.push(name);
+            found = Self::at(&place).map_err(named)?;
+            if found.is_none() {
+                break;
+            }
+        }
+        Ok(found.map(Self::without_entries))
+    }
+
     /// For a folder, leaves out all that changes with its entries.
     pub fn without_entries(self) -> Self {
         if self.kind == Kind::Folder { Self { size: 0, modified: 0, changed: self.born, ..self } } else { self }

@@ -1,8 +1,8 @@
 //! Reading what is at a path into a [`Version`].
 
+use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
-use std::{fmt, fs};
 
 use toolcrib_fs::{Attributes, Kind, Stat};
 
@@ -10,23 +10,6 @@ use crate::version::{CHUNK_BYTES, ChunkId, SavedFile, Version};
 
 /// Saves a chunk, or only names it.
 pub(crate) type Save<'a> = &'a mut dyn FnMut(&[u8]) -> io::Result<ChunkId>;
-
-/// The status of what is at `path` in the workspace. Behind a link, nothing is.
-pub(crate) fn stat_inside(root: &Path, path: &Path) -> io::Result<Option<Stat>> {
-    let mut place = root.to_owned();
-    let mut found: Option<Stat> = None;
-    for name in path {
-        if found.is_some_and(|folder| folder.kind != Kind::Folder) {
-            return Ok(None);
-        }
-        place.push(name);
-        found = Stat::at(&place).map_err(|error| about(path.display(), &error))?;
-        if found.is_none() {
-            break;
-        }
-    }
-    Ok(found.map(Stat::without_entries))
-}
 
 /// The path as a [`Change`](crate::version::Change) has it.
 pub(crate) fn shorten<'a>(path: &'a Path, root: &Path) -> &'a Path {
@@ -36,11 +19,6 @@ pub(crate) fn shorten<'a>(path: &'a Path, root: &Path) -> &'a Path {
 /// Whether any process has the file open for writing.
 pub(crate) fn is_held_open(path: &Path) -> bool {
     toolcrib_fs::open(path).is_ok_and(|file| toolcrib_fs::is_open_for_writing(&file))
-}
-
-/// The same error, with what it is about.
-pub(crate) fn about(subject: impl fmt::Display, error: &io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("{subject}: {error}"))
 }
 
 /// Reads files, with one buffer.

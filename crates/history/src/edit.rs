@@ -10,7 +10,7 @@ use std::{fmt, io};
 use toolcrib_fs::{EditLocks, Wait, random_id};
 
 use crate::activity::Cause;
-use crate::disk::{Reader, Save, shorten, stat_inside};
+use crate::disk::{Reader, Save, shorten};
 use crate::file_edit::{FileAttributes, FileEdit, FileState};
 use crate::git::Layout;
 use crate::history::History;
@@ -19,6 +19,7 @@ use crate::operation::{Action, Call, Effects, OperationId};
 use crate::store::{Locked, Record, top_folder};
 use crate::version::{CHUNK_BYTES, Change, ChunkId, Role, SavedFile, Version};
 use crate::write::{Failure, Supply, Writer};
+use toolcrib_fs::Stat;
 
 /// An edit in the history.
 #[derive(Clone, Copy, Debug)]
@@ -199,7 +200,7 @@ fn version_of<'a>(
 
 pub(crate) fn save_file(locked: &mut Locked<'_>, path: &Path) -> io::Result<Version> {
     let store = locked.store;
-    let Some(stat) = stat_inside(&store.root, path)? else { return Ok(Version::Absent) };
+    let Some(stat) = Stat::inside(&store.root, path)? else { return Ok(Version::Absent) };
     Reader::default()
         .read(&store.root.join(path), &stat, store.limits.file_bytes, &mut |bytes| locked.content().save(bytes))
 }

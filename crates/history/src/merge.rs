@@ -10,10 +10,25 @@ const MAX_CONFLICT_LINES: usize = 30;
 
 /// Why two changes cannot be merged.
 pub(crate) enum Unmergeable {
+    /// It is missing from one of the versions.
+    Missing,
     /// One of the versions is no text file, or too large.
     NoText,
     /// These lines show the first place where both have changed the same.
     Conflict(String),
+}
+
+impl Unmergeable {
+    /// For the user, below the name of the file.
+    pub(crate) fn explain(self) -> String {
+        match self {
+            Self::Missing => {
+                "one side has made, deleted or moved it, and the other has a version of its own".to_owned()
+            }
+            Self::NoText => format!("only text files of up to {} MB are merged", MAX_BYTES >> 20),
+            Self::Conflict(lines) => lines,
+        }
+    }
 }
 
 /// Gives `ours` with the change from `base` to `theirs`, and saves that.
@@ -23,6 +38,9 @@ pub(crate) fn merge(
     ours: &Version,
     theirs: &Version,
 ) -> Result<Version, Unmergeable> {
+    if [base, ours, theirs].iter().any(|version| version.is_absent()) {
+        return Err(Unmergeable::Missing);
+    }
     let [Some(base_file), Some(our_file), Some(their_file)] = [base, ours, theirs].map(Version::file) else {
         return Err(Unmergeable::NoText);
     };

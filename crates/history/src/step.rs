@@ -85,6 +85,9 @@ pub struct Reversal {
     pub command: &'static str,
     /// The steps that it took back, or brought back.
     pub steps: Vec<u64>,
+    /// The paths that it was confined to, if any.
+    #[serde(serialize_with = "serialize_paths", skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<PathBuf>,
     /// The number of the last step before it.
     pub after_step: u64,
 }
@@ -196,9 +199,9 @@ impl From<&NetChange> for FileChange {
             from: from.clone(),
             kind: if from.is_some() { ChangeKind::Renamed } else { kind },
             is_folder: if kind == ChangeKind::Deleted { &change.before } else { &change.after }.is_folder(),
-            is_ignored: matches!(change.role, Role::Data | Role::Rebuildable),
+            is_ignored: change.role == Role::Data || change.role.is_rebuildable(),
             is_saved: !change.is_final() && !change.after.is_unsaved(),
-            is_lost: change.is_final() && change.role != Role::Rebuildable,
+            is_lost: change.is_final() && !change.role.is_rebuildable(),
         }
     }
 }
@@ -224,14 +227,18 @@ impl fmt::Display for FileChange {
 
 impl Reversal {
     pub(crate) fn of(timeline: &Timeline, Operation { header, .. }: &Operation) -> Option<Self> {
-        let (command, operations) = match &header.action {
-            Action::Rewind(_) => ("rewind", header.action.reverses()),
-            Action::Undo(_) => ("undo", header.action.reverses()),
-            Action::Redo(reversal) => ("redo", timeline.get(*reversal)?.header.action.reverses()),
+        let (command, action) = match &header.action {
+            Action::Rewind(_) => ("rewind", &header.action),
+            Action::Undo(_) => ("undo", &header.action),
+            Action::Redo(reversal) => ("redo", &timeline.get(*reversal)?.header.action),
             _ => return None,
         };
-        let steps = timeline.steps_of(&operations);
-        Some(Self { time: format_time(header.time), command, steps, after_step: header.last_step })
+        let paths = match action {
+            Action::Rewind(rewind) => rewind.paths.iter().cloned().map(PathBuf::from).collect(),
+            _ => Vec::new(),
+        };
+        let steps = timeline.steps_of(&action.reverses());
+        Some(Self { time: format_time(header.time), command, steps, paths, after_step: header.last_step })
     }
 }
 
@@ -241,4 +248,8 @@ fn format_time(seconds: u32) -> String {
 
 fn serialize_origin<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
     path.as_deref().map(RawName::from).serialize(serializer)
+}
+
+fn serialize_paths<S: Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(paths.iter().map(|path| RawName::from(path.as_path())))
 }

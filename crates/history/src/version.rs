@@ -99,6 +99,8 @@ pub(crate) enum Role {
     GitTrace,
     /// A folder whose contents are not saved, since they can be made again.
     Rebuildable,
+    /// Such a folder in which git tracks something. Only that is saved.
+    PartlyRebuildable,
     /// A folder with too many entries to list.
     TooLarge,
     /// A folder that cannot be listed.
@@ -215,6 +217,10 @@ impl Role {
         matches!(self, Self::Store | Self::GitObject | Self::GitIndex | Self::GitTrace)
     }
 
+    pub(crate) fn is_rebuildable(self) -> bool {
+        matches!(self, Self::Rebuildable | Self::PartlyRebuildable)
+    }
+
     /// Whether it is that of a folder whose entries are not known.
     pub(crate) fn is_unlisted(self) -> bool {
         matches!(self, Self::Rebuildable | Self::TooLarge | Self::Unreadable)
@@ -245,12 +251,17 @@ impl Change {
         self.role.is_unlisted() && self.before.is_folder() && !self.after.is_folder()
     }
 
+    /// The same for a folder of which only what git tracks was saved.
+    pub(crate) fn removes_partly_saved_folder(&self) -> bool {
+        self.role == Role::PartlyRebuildable && self.before.is_folder() && !self.after.is_folder()
+    }
+
     /// Whether what was there before is known to be gone for good.
     pub(crate) fn is_final(&self) -> bool {
         match (&self.before, &self.after) {
             (Version::Linked { inode, .. }, Version::Linked { inode: later, .. }) => inode == later,
             (Version::Linked { inode, .. }, later) => later.shared_inode() == Some(*inode),
-            (before, _) => before.is_unsaved() || self.removes_unlisted_folder(),
+            (before, _) => before.is_unsaved() || self.removes_unlisted_folder() || self.removes_partly_saved_folder(),
         }
     }
 }

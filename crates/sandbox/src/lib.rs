@@ -23,7 +23,6 @@ mod memory;
 mod network;
 mod plan;
 mod promises;
-mod removal;
 mod rules;
 mod sandbox;
 mod search;

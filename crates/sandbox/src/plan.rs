@@ -10,7 +10,7 @@ use toolcrib_git::Repository;
 use toolcrib_process::Launch;
 
 use crate::environment::{self, Environment};
-use crate::git_use::{Intent, removed_by, shim};
+use crate::git_use::{Intent, shim};
 use crate::guard::{Guard, Scope, Watch};
 use crate::links::{is_in, real};
 use crate::memory::Memory;
@@ -185,7 +185,7 @@ impl Planner<'_> {
         // What the user has opened by its own name stays open.
         paths.retain(|path| view.is_writable(path) && !named.contains(path));
         paths.retain(|path| promises.guards_code || is_in(path, git_folder.as_slice()));
-        let scope = Scope { has_workspace, git_folder, paths, removed: removed_by(&self.request.line, folder) };
+        let scope = Scope { has_workspace, git_folder, paths };
 
         let home = self.request.rules.as_ref().and_then(FileRules::home);
         let aliases = std::cell::LazyCell::new(|| repository.map(|it| it.config(home)).unwrap_or_default());
@@ -216,7 +216,9 @@ impl Planner<'_> {
                 self.view.entries().filter(|(_, access)| **access != Access::Writable).map(|(path, _)| path);
             let fixed: Vec<_> =
                 unwritable.chain(watch.into_iter().flat_map(Watch::unfrozen_but_fixed)).map(Path::to_owned).collect();
-            shim::install(repository.work_tree(), workspace, &fixed, &live.temp, &mut self.view, variables)?;
+            let reverted = live.guard.get().map(|guard| guard.reverted()).unwrap_or_default();
+            let limits = shim::Limits { top: repository.work_tree(), workspace, fixed: &fixed, reverted: &reverted };
+            shim::install(&limits, &live.temp, &mut self.view, variables)?;
         }
         environment::use_temp_folder(variables, &live.temp.variable(&mut self.view)?);
         Ok(())

@@ -4,7 +4,8 @@
 //! found in each folder. A folder that the snapshot does not list is walked, and again when its own entries change.
 //! Outside the workspace, everything is walked each time.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -57,15 +58,31 @@ pub(crate) struct Found {
 /// What one search remembers. Its judge must always say the same of a path in the workspace.
 #[derive(Debug, Default)]
 pub(crate) struct Search {
-    listed: HashMap<PathBuf, (Arc<Folder>, Outcome)>,
+    listed: HashMap<PathBuf, Listed>,
     unlisted: HashMap<PathBuf, (Stamp, Found)>,
 }
 
-/// Of the entries of one folder.
+/// Of one entry, or of all in a folder.
 #[derive(Clone, Debug)]
 struct Outcome {
     found: Found,
     are_all_taken: bool,
+}
+
+/// A folder of a snapshot, with the outcome of each entry that matters.
+#[derive(Debug, Default)]
+struct Listed {
+    folder: Arc<Folder>,
+    outcomes: BTreeMap<Arc<OsStr>, Outcome>,
+}
+
+impl Listed {
+    fn outcome(&self) -> Outcome {
+        let mut found = Found::default();
+        self.outcomes.values().for_each(|outcome| found.add(outcome.found.clone()));
+        let taken = self.outcomes.values().filter(|outcome| outcome.are_all_taken).count();
+        Outcome { found, are_all_taken: taken == self.folder.count() }
+    }
 }
 
 impl Search {
@@ -90,6 +107,10 @@ impl Search {
 }
 
 impl Found {
+    fn is_empty(&self) -> bool {
+        [&self.taken, &self.links, &self.closed, &self.unlisted].iter().all(|paths| paths.is_empty())
+    }
+
     fn add(&mut self, mut other: Self) {
         self.taken.append(&mut other.taken);
         self.links.append(&mut other.links);
@@ -157,15 +178,24 @@ impl Run<'_> {
     }
 
     fn listed(&mut self, path: &Path, folder: &Arc<Folder>) -> io::Result<Outcome> {
-        if let Some((_, outcome)) = self.search.listed.get(path).filter(|(known, _)| Arc::ptr_eq(known, folder)) {
-            return Ok(outcome.clone());
+        if let Some(known) = self.search.listed.get(path).filter(|known| Arc::ptr_eq(&known.folder, folder)) {
+            return Ok(known.outcome());
         }
-        let mut outcome = Outcome { found: Found::default(), are_all_taken: true };
-        for entry in folder.entries() {
-            let path = path.join(&*entry.name);
-            outcome.are_all_taken &= self.visit(&path, entry.stat.kind, Some(entry), &mut outcome.found)?;
+        let old = self.search.listed.remove(path).unwrap_or_default();
+        let changed = folder.own_changes_since(&old.folder).map(|(name, ..)| name);
+        let names: BTreeSet<&OsStr> = changed.chain(old.outcomes.keys().map(|name| &**name)).collect();
+        let mut listed = Listed { folder: folder.clone(), outcomes: BTreeMap::new() };
+        for entry in names.into_iter().filter_map(|name| folder.get(name)) {
+            let mut found = Found::default();
+            let is_taken = self.visit(&path.join(&*entry.name), entry.stat.kind, Some(entry), &mut found)?;
+            // What is in an unlisted folder can change, and the entry stay the same.
+            let is_unlisted = entry.stat.kind == Kind::Folder && entry.listed().is_none();
+            if is_unlisted || !found.is_empty() {
+                listed.outcomes.insert(entry.name.clone(), Outcome { found, are_all_taken: is_taken });
+            }
         }
-        self.search.listed.insert(path.to_owned(), (folder.clone(), outcome.clone()));
+        let outcome = listed.outcome();
+        self.search.listed.insert(path.to_owned(), listed);
         Ok(outcome)
     }
 

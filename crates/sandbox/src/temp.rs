@@ -7,9 +7,9 @@ use std::{env, fs, io};
 use toolcrib_fs::create_private_folder;
 
 use crate::links::{is_in, real};
-use crate::removal::remove_tree;
 use crate::view::{Access, View};
 use crate::{Sandbox, lock};
+use toolcrib_fs::remove_tree;
 
 const TMP: &str = "/tmp";
 const PRIVATE: &str = "tmp";

@@ -188,7 +188,10 @@ impl Lister {
                 let zone = self.zone_in(path, outer, |name| folder.get(name).is_some());
                 let contents = self.update(path, zone, folder, names, watcher)?;
                 self.is_outdated |= !matches!(contents, Contents::Listed(_));
-                Ok(Entry { contents, ..old.clone() })
+                let is_partly_rebuildable = zone == Zone::Rebuildable && holds_rebuildable(&contents);
+                let is_judged_alike = is_partly_rebuildable == old.is_partly_rebuildable;
+                let revision = if is_judged_alike { old.revision } else { new_revision() };
+                Ok(Entry { contents, is_partly_rebuildable, revision, ..old.clone() })
             }
             Contents::TooLarge if !names.keys().any(is_gone) => Ok(old.clone()),
             // It may have shrunk, or lost its marker.
@@ -277,22 +280,26 @@ impl Lister {
             _ => is_ignored && outer == Zone::Rebuildable && name != ".git",
         };
         let is_ignored = is_ignored || is_rebuildable;
+        let is_partly_rebuildable = match &contents {
+            Contents::Listed(folder) if holds_rebuildable(&contents) => {
+                self.zone_in(path, outer, |name| folder.get(name).is_some()) == Zone::Rebuildable
+            }
+            _ => false,
+        };
         if stat.kind == Kind::File && stat.has_other_names && outer != Zone::Git {
             self.note_other_names(path, stat, old, is_ignored);
         }
 
         let is_unchanged = |old: &&Entry| {
             let is_entered_alike = std::mem::discriminant(&old.contents) == std::mem::discriminant(&contents);
-            let is_judged_alike = (old.is_ignored, old.is_rebuildable) == (is_ignored, is_rebuildable);
+            let is_judged_alike = (old.is_ignored, old.is_rebuildable, old.is_partly_rebuildable)
+                == (is_ignored, is_rebuildable, is_partly_rebuildable);
             !is_named && old.is_settled && old.stat == stat && is_judged_alike && is_entered_alike
         };
-        let revision = match old.filter(is_unchanged) {
-            Some(old) => old.revision,
-            None => NEXT_REVISION.fetch_add(1, Ordering::Relaxed),
-        };
+        let revision = old.filter(is_unchanged).map_or_else(new_revision, |old| old.revision);
         let name = old.map_or_else(|| name.into(), |old| old.name.clone());
         let is_settled = is_folder || stat.is_settled_at(self.started);
-        Ok(Entry { name, stat, is_ignored, is_rebuildable, revision, contents, is_settled })
+        Ok(Entry { name, stat, is_ignored, is_rebuildable, is_partly_rebuildable, revision, contents, is_settled })
     }
 
     /// The other names of a file get no event when it changes.
@@ -367,6 +374,14 @@ impl Lister {
         }
         Ok(())
     }
+}
+
+fn new_revision() -> u64 {
+    NEXT_REVISION.fetch_add(1, Ordering::Relaxed)
+}
+
+fn holds_rebuildable(contents: &Contents) -> bool {
+    matches!(contents, Contents::Listed(folder) if folder.entries().any(|entry| entry.is_rebuildable))
 }
 
 /// Any other error, such as a lack of descriptors, says nothing of what is there.

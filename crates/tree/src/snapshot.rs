@@ -32,6 +32,8 @@ pub struct Entry {
     pub is_ignored: bool,
     /// Whether it is ignored as a folder of dependencies, build products or caches, or lies in one.
     pub is_rebuildable: bool,
+    /// Whether it is such a folder that is listed for what git tracks in it, and has rebuildable entries too.
+    pub is_partly_rebuildable: bool,
     /// It gets a new one whenever it may have changed. No two versions of any entries in a process have the same.
     pub revision: u64,
     /// What is in it.
@@ -94,7 +96,7 @@ impl Folder {
     /// A folder of these entries. It gives `old` itself if nothing differs.
     pub(crate) fn replacing(old: &Arc<Self>, mut entries: Vec<Entry>) -> Arc<Self> {
         entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
-        let has_same_count = entries.len() == old.entries().count();
+        let has_same_count = entries.len() == old.count();
         if has_same_count && entries.iter().zip(old.entries()).all(|(new, old)| new.is_same(old)) {
             return old.clone();
         }
@@ -139,6 +141,11 @@ impl Folder {
         self.pages.iter().flat_map(|page| page.iter())
     }
 
+    /// How many entries of its own it has.
+    pub fn count(&self) -> usize {
+        self.pages.iter().map(|page| page.len()).sum()
+    }
+
     /// How many entries there are at every depth.
     pub fn total(&self) -> usize {
         self.total
@@ -180,13 +187,8 @@ impl Folder {
             return;
         }
         let empty = Self::default();
-        let present = self.not_shared_with(old).map(|entry| (&entry.name, old.get(&entry.name), Some(entry)));
-        let gone = old.not_shared_with(self).filter(|entry| self.get(&entry.name).is_none());
-        for (name, before, after) in present.chain(gone.map(|entry| (&entry.name, Some(entry), None))) {
-            if before.zip(after).is_some_and(|(before, after)| before.is_same(after)) {
-                continue;
-            }
-            path.push(&**name);
+        for (name, before, after) in self.own_changes_since(old) {
+            path.push(name);
             if before.map(|entry| entry.revision) != after.map(|entry| entry.revision) {
                 visit(path, before, after);
             }
@@ -194,6 +196,19 @@ impl Folder {
             after.compare(before, path, visit);
             path.pop();
         }
+    }
+
+    /// The names of its own entries that differ from those of `old`, or hold anything that does. Each comes with its
+    /// old entry and its new one.
+    pub fn own_changes_since<'a>(
+        &'a self,
+        old: &'a Self,
+    ) -> impl Iterator<Item = (&'a OsStr, Option<&'a Entry>, Option<&'a Entry>)> {
+        let present = self.not_shared_with(old).map(|entry| (&*entry.name, old.get(&entry.name), Some(entry)));
+        let changed =
+            present.filter(|&(_, before, after)| !before.zip(after).is_some_and(|(old, new)| old.is_same(new)));
+        let gone = old.not_shared_with(self).filter(|entry| self.get(&entry.name).is_none());
+        changed.chain(gone.map(|entry| (&*entry.name, Some(entry), None)))
     }
 
     /// Its entries, but for those on pages that `other` has too.

@@ -22,6 +22,19 @@ fn data_comes_back_and_what_can_be_rebuilt_is_only_named() {
 }
 
 #[test]
+fn a_rebuildable_folder_is_named_even_if_git_tracks_a_file_in_it() {
+    let mut project = Project::in_git(
+        "printf 'build\\ndist\\n' > .gitignore; mkdir build dist; touch {build,dist}/.gitkeep
+        git add -f .; git commit -qm ignore",
+    );
+    assert!(!project.run("echo made > build/app").contains("[changed"));
+    let output = project.run("rm -rf build dist");
+    assert!(output.contains("build/ (deleted, has to be rebuilt)") && !output.contains("dist/ ("), "{output}");
+    project.world.run(&["rewind"], "").assert_ended(0, "build/ was saved only as far as git tracks it");
+    assert!(project.world.path("build/.gitkeep").exists() && project.world.path("dist/.gitkeep").exists());
+}
+
+#[test]
 fn a_tracked_file_is_covered_and_searched_whatever_names_its_folder() {
     for rules in [".gitignore", ".ignore"] {
         let mut project = Project::in_git(&format!(

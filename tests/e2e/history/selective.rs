@@ -75,6 +75,7 @@ fn some_paths_go_and_the_rest_of_their_steps_can_go_later() {
         world.output(&["rewind", "--", "./src"]);
         assert_eq!(files(), expected);
     }
+    world.run(&["history"], "").assert_ended(0, "took back src of step");
     world.run(&["rewind", "--", "src"], "").assert_ended(1, "there is no step to take back for those paths");
     world.output(&["rewind"]);
     assert_eq!(files(), "2\n1\n");
@@ -126,4 +127,14 @@ fn a_patch_applies_where_the_workspace_is_a_folder_in_a_repository() {
     world.output(&["-C", "pkg", "rewind"]);
     world.sh("cd pkg; git apply ../../patch");
     assert_eq!(world.read("pkg/f"), "2\n");
+}
+
+#[test]
+fn a_conflict_that_has_no_lines_says_why() {
+    let mut project = Project::new(r"seq 9 > a; printf '\0' > b");
+    project.run(r"echo 10 >> a; printf '\0\1' > b");
+    project.run(r"rm a; printf '\0\2' > b");
+    let run = project.world.run(&["rewind", "--only", "1"], "");
+    run.assert_ended(1, "a\n    one side has made, deleted or moved it");
+    run.assert_ended(1, "b\n    only text files of up to 4 MB are merged");
 }

@@ -83,17 +83,20 @@ fn a_file_that_was_put_back_after_a_pull_is_not_swept_into_a_commit() {
         machine.prepare(
             "git init -q; mkdir .vscode; echo 1 | tee a .vscode/settings.json; git add .; git commit -qm first
             git clone -q . upstream; echo upstream >> .git/info/exclude
-            cd upstream; echo 2 > .vscode/settings.json; git commit -qam theirs; git bundle create -q ../.git/new HEAD
+            cd upstream; echo 2 | tee .vscode/settings.json .mcp.json; git add .; git commit -qm theirs
+            git bundle create -q ../.git/new HEAD
             cd ..; rm -rf upstream",
         );
         assert!(machine.allows("git pull -q .git/new HEAD").contains("put .vscode/settings.json back"));
-        for line in ["git commit -qam mine", "git add -A", "git add ."] {
+        for line in ["git commit -qam mine", "git commit -qm mine .", "git add -A", "git add . && git checkout -qb new"]
+        {
             assert!(machine.refuses(&format!("echo 2 > a; {line}")).contains("revert a commit's change"), "{line}");
         }
-        machine.allows("git add -A -- ':!/.vscode/settings.json'; git commit -qm mine");
+        assert!(machine.refuses("git add -A -- ':!/.vscode/settings.json'").contains(".mcp.json in the index"));
+        machine.allows("git add -A -- ':!/.vscode/settings.json' ':!/.mcp.json'; git commit -qm mine");
         assert_eq!(machine.prepare("git show HEAD:a HEAD:.vscode/settings.json"), "2\n2\n");
         // The user's own change is no revert.
-        machine.prepare("echo 3 > .vscode/settings.json");
+        machine.prepare("echo 3 > .vscode/settings.json; git checkout .mcp.json");
         machine.allows("git commit -qam theirs");
     }
 }
@@ -105,5 +108,31 @@ fn a_clone_inside_the_workspace_can_be_removed_again() {
         machine.allows("git clone -q . vendor/clone");
         let (succeeded, output) = machine.toolcrib(&["call", "run_commands", r#"{"command": "rm -rf vendor"}"#]);
         assert!(succeeded && !machine.world.path("vendor").exists(), "{output}");
+    }
+}
+
+#[test]
+fn a_worktree_that_cannot_be_made_leaves_no_branch() {
+    for machine in Machine::each(WITH_NAMESPACES, "") {
+        machine.prepare("git init -q -b main; git commit -q --allow-empty -m first");
+        assert!(machine.refuses("git worktree add ~/tree -b first").contains("nothing was changed"));
+        machine.allows("git worktree add -q -b second trees/second");
+        assert_eq!(machine.prepare("git branch --format='%(refname:short)'"), "main\nsecond\n");
+    }
+}
+
+#[test]
+fn in_a_subfolder_nothing_that_reaches_above_it_is_begun() {
+    for machine in Machine::each(WITH_NAMESPACES, "") {
+        machine.prepare(
+            "git init -q; mkdir part; git config alias.co 'checkout -q'
+            for n in 1 2 3 4; do echo $n | tee top part/own; git add .; git commit -qm $n; done
+            git format-patch -1 --stdout > .git/mail; git reset -q --hard HEAD~",
+        );
+        for line in ["git co HEAD~", "git am ../.git/mail", "git bisect start HEAD HEAD~2"] {
+            let (succeeded, output) = machine.run_in("part", line);
+            assert!(!succeeded && output.contains("top, which is above the workspace"), "{line}: {output}");
+            assert_eq!(machine.prepare("git status --porcelain; git log -1 --format=%s; cat part/own"), "3\n3\n");
+        }
     }
 }

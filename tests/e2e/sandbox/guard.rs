@@ -37,6 +37,42 @@ fn what_is_planted_leaves_the_work_tree_and_is_kept_and_named() {
 }
 
 #[test]
+fn what_was_taken_out_is_kept_for_90_days() {
+    for machine in Machine::each(&WITH_NAMESPACES[..1], "") {
+        for days in [89, 91] {
+            machine.allows(&format!("echo {days} > .mcp.json"));
+        }
+        machine.prepare(
+            "for check in ~/.toolcrib/set-aside/*/*; do touch -d \"-$(cat $check/.mcp.json) days\" $check; done",
+        );
+        machine.allows("echo 0 > .mcp.json");
+        assert_eq!(machine.prepare("cat ~/.toolcrib/set-aside/*/*/.mcp.json"), "89\n0\n");
+    }
+}
+
+#[test]
+fn a_folder_moves_and_goes_with_what_is_guarded_in_it() {
+    for machine in machines() {
+        machine.prepare(
+            "mkdir -p web/.vscode; echo one > web/.vscode/tasks.json
+             git init -q web/inner; echo check > web/inner/.git/hooks/pre-push; git -C web/inner config core.pager less",
+        );
+        let output = machine.allows("mv web site");
+        assert!(!output.contains("sandbox"), "{output}");
+        let guarded = "cat */.vscode/tasks.json */inner/.git/hooks/pre-push; git -C */inner config core.pager";
+        assert_eq!(machine.prepare(guarded), "one\ncheck\nless\n");
+
+        machine.allows("mv site app; echo x | tee app/.vscode/tasks.json app/inner/.git/hooks/pre-push");
+        assert_eq!(machine.prepare(guarded), "one\ncheck\nless\n");
+        // Alone, it would begin to count for another folder.
+        machine.run_in(".", "mkdir other; mv app app2; mv app2/.vscode other");
+        assert!(!machine.world.path("other/.vscode").exists());
+        machine.allows("rm -rf app2 other");
+        assert_eq!(machine.prepare("ls -A"), "");
+    }
+}
+
+#[test]
 fn a_change_is_refused_or_put_back_even_beside_a_checkout() {
     for machine in machines() {
         machine.prepare(REPOSITORY);

@@ -9,7 +9,7 @@ use toolcrib_text::one_line;
 use super::Planner;
 use crate::databases;
 use crate::git::sorter::have_same_entries;
-use crate::merge::{Unmergeable, merge};
+use crate::merge::merge;
 use crate::version::{Change, Role, Version};
 use crate::write::is_half_written;
 
@@ -64,6 +64,9 @@ impl Planner<'_, '_> {
         if change.removes_unlisted_folder() {
             return self.name_unlisted_folder(change, current);
         }
+        if change.removes_partly_saved_folder() {
+            self.note(format!("{}/ was saved only as far as git tracks it, and has to be rebuilt", one_line(path)));
+        }
         // If it is as before the change, somebody has taken that back already.
         if self.is_alike(change, &current, before) || (*role == Role::GitObject && before.is_absent()) {
             return Ok(());
@@ -87,8 +90,7 @@ impl Planner<'_, '_> {
                     self.merge_results.entry(path.clone()).or_default().push(merged.clone());
                     target = merged;
                 }
-                Err(Unmergeable::Conflict(lines)) => drop(self.doubts.insert(path.clone(), Some(lines))),
-                Err(Unmergeable::NoText) => drop(self.doubts.insert(path.clone(), None)),
+                Err(why) => drop(self.doubts.insert(path.clone(), Some(why.explain()))),
             },
             _ => drop(self.doubts.entry(path.clone()).or_default()),
         }

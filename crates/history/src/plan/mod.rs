@@ -42,7 +42,7 @@ pub(crate) struct Plan {
     pub(crate) effects: Effects,
     pub(crate) whole: Vec<OperationId>,
     pub(crate) partly: Vec<OperationId>,
-    /// The files that somebody else has changed since, each with the lines that clash if it could not be merged.
+    /// The files that somebody else has changed since, each with why it could not be merged, if that was tried.
     pub(crate) changed_files: BTreeMap<PathBuf, Option<String>>,
     /// What else stands in the way, as sentences.
     pub(crate) objections: Vec<String>,

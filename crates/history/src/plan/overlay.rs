@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::disk::{Reader, is_held_open, stat_inside};
+use crate::disk::{Reader, is_held_open};
 use crate::operation::Stage;
 use crate::store::{Locked, is_full};
 use crate::version::{Change, Role, Version};
+use toolcrib_fs::Stat;
 
 pub(super) struct Overlay<'a, 'b> {
     pub(super) locked: &'a mut Locked<'b>,
@@ -84,7 +85,7 @@ impl<'a, 'b> Overlay<'a, 'b> {
 
     fn read(&mut self, path: &Path, expected: &Version) -> io::Result<Version> {
         let store = self.locked.store;
-        let Some(stat) = stat_inside(&store.root, path)? else { return Ok(Version::Absent) };
+        let Some(stat) = Stat::inside(&store.root, path)? else { return Ok(Version::Absent) };
         let path = store.root.join(path);
         if expected.is_unread(&stat) {
             return Ok(if expected.is_unsaved() { expected.clone() } else { store.links.keep(&path, &stat) });
@@ -113,7 +114,7 @@ impl<'a, 'b> Overlay<'a, 'b> {
     pub(super) fn is_there(&self, path: &Path) -> bool {
         match self.source_of(path) {
             Source::Planned(version) => !version.is_absent(),
-            Source::Disk(path) => !matches!(stat_inside(self.root(), &path), Ok(None)),
+            Source::Disk(path) => !matches!(Stat::inside(self.root(), &path), Ok(None)),
         }
     }
 

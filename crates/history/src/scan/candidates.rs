@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use toolcrib_fs::{Kind, Stat};
 
 use super::view::{Sight, View};
-use crate::disk::stat_inside;
 use crate::store::{Known, KnownFiles};
 use crate::version::{Role, Version};
 
@@ -56,7 +55,7 @@ fn candidate(root: &Path, known: &KnownFiles, view: &View, path: PathBuf) -> Can
     match view.at(&path) {
         Sight::Present(stat, role) => Candidate { path, stat: Some(stat), role, is_last_look: false },
         Sight::Uncovered => {
-            let stat = stat_inside(root, &path).ok().flatten().filter(|stat| stat.kind != Kind::Special);
+            let stat = Stat::inside(root, &path).ok().flatten().filter(|stat| stat.kind != Kind::Special);
             Candidate { path, stat, role: known_role, is_last_look: true }
         }
         Sight::Absent | Sight::Unknown => Candidate { path, stat: None, role: known_role, is_last_look: false },

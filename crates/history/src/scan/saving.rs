@@ -1,11 +1,10 @@
 //! Saving the candidates, on several threads. They are copied as far as there is room, and the rest are linked.
 
 use std::collections::HashSet;
+use std::io;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{io, thread};
 
-use toolcrib_fs::{Kind, Stamp, Stat};
+use toolcrib_fs::{Kind, Stamp, Stat, in_parallel};
 
 use super::candidates::Candidate;
 use super::view::{Sight, View};
@@ -14,8 +13,6 @@ use crate::store::{Batch, Known, KnownFiles, Store, is_full};
 use crate::version::{Role, Version};
 use crate::{databases, git};
 
-const MAX_THREADS: usize = 8;
-const FILES_FOR_A_THREAD: usize = 100;
 /// A file that has not changed for so many nanoseconds is taken not to be in any program's memory map.
 const RECENT: i64 = 600 * 1_000_000_000;
 
@@ -90,39 +87,16 @@ impl Saver<'_> {
     }
 
     fn read_all(&self, work: &[(Candidate, u64)]) -> io::Result<Vec<(Version, Option<Stamp>)>> {
-        let next = AtomicUsize::new(0);
-        let read_some = || {
+        let parts = in_parallel(work, |share| {
             let (mut batch, mut reader, mut read) = (Batch::new(self.store), Reader::default(), Vec::new());
-            let mut outcome = Ok(());
-            while outcome.is_ok()
-                && let place = next.fetch_add(1, Ordering::Relaxed)
-                && let Some((candidate, max_bytes)) = work.get(place)
-            {
-                outcome = self.read(candidate, *max_bytes, &mut reader, &mut batch).map(|it| read.push((place, it)));
+            for (place, (candidate, max_bytes)) in share {
+                read.push((place, self.read(candidate, *max_bytes, &mut reader, &mut batch)?));
             }
-            // After an error, the other threads find nothing left to do.
-            next.store(work.len(), Ordering::Relaxed);
-            outcome.and_then(|()| batch.flush()).map(|()| read)
-        };
-        let mut threads = (work.len() / FILES_FOR_A_THREAD).min(MAX_THREADS);
-        if threads > 1 {
-            threads = threads.min(thread::available_parallelism().map_or(1, usize::from));
-        }
-        let parts = thread::scope(|scope| {
-            let helpers = (1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, read_some).ok());
-            let helpers: Vec<_> = helpers.collect();
-            let mut parts = vec![read_some()];
-            for helper in helpers {
-                parts.push(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            parts
-        });
-
+            batch.flush().map(|()| read)
+        })?;
         let mut versions = vec![(Version::Absent, None); work.len()];
-        for part in parts {
-            for (place, version) in part? {
-                versions[place] = version;
-            }
+        for (place, version) in parts.into_iter().flatten() {
+            versions[place] = version;
         }
         Ok(versions)
     }

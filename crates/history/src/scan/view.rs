@@ -134,6 +134,7 @@ impl View {
             }
             _ if is_left_out && !is_folder => return Sight::Uncovered,
             _ if is_left_out => Role::Rebuildable,
+            _ if entry.is_partly_rebuildable => Role::PartlyRebuildable,
             Contents::TooLarge => Role::TooLarge,
             Contents::Unreadable => Role::Unreadable,
             _ if is_store => Role::Store,

@@ -184,7 +184,7 @@ impl<'a> Writer<'a> {
         else {
             return Ok(());
         };
-        if crate::disk::stat_inside(self.root, &change.path)?
+        if toolcrib_fs::Stat::inside(self.root, &change.path)?
             .is_some_and(|it| it.kind == Kind::Folder && it.mode != mode)
         {
             fs::set_permissions(self.real(&change.path)?, Permissions::from_mode(mode))?;

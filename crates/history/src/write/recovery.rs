@@ -8,7 +8,7 @@ use toolcrib_fs::Stat;
 
 use super::swap::keep_beside;
 use super::{Writer, is_half_written};
-use crate::disk::{Reader, stat_inside};
+use crate::disk::Reader;
 use crate::version::{Change, ChunkId, Version};
 
 impl Writer<'_> {
@@ -74,7 +74,7 @@ impl Writer<'_> {
 
     /// What is at the change's path. Nothing is saved.
     fn look(&self, change: &Change) -> io::Result<Version> {
-        let Some(stat) = stat_inside(self.root, &change.path)? else { return Ok(Version::Absent) };
+        let Some(stat) = Stat::inside(self.root, &change.path)? else { return Ok(Version::Absent) };
         let versions = [&change.before, &change.after];
         if let Some(&unread) = versions.iter().find(|version| version.is_unread(&stat)) {
             return Ok(unread.clone());

@@ -80,6 +80,14 @@ changes() {
         has_option -r --rebase && touched_by FETCH_HEAD..HEAD
         ;;
     cherry-pick | revert) touched_by --no-walk $commits $paths ;;
+    am | apply)
+        has_option --cached --check --stat --numstat && return
+        for patch in $paths; do git -C "$TOOLCRIB_GIT_TOP" apply --numstat <"$patch" | cut -f 3; done 2>/dev/null
+        ;;
+    bisect)
+        commits=HEAD$newline$commits$(git for-each-ref --format='%(objectname)' refs/bisect)
+        touched_by $commits "^$(git merge-base --octopus $commits)"
+        ;;
     clean) has_option -n || untracked -- $paths ;;
     rm) has_option --cached || names ls-files --full-name -- $paths ;;
     stash)
@@ -118,23 +126,36 @@ obstacle() {
     false
 }
 
-# Prints which file that the sandbox has put back a command would sweep into the index, if there is one. No command can
-# edit a fixed file. So one that is gone, or is as an earlier commit had it, was put back after a pull.
+# Prints which file that the sandbox has put back a command would sweep into the index, if there is one. It is still so
+# if it is gone, or is as an earlier commit had it.
 # shellcheck disable=SC2086
 swept_revert() {
     verb=$1
     shift
     sort_words "$@"
-    if [ "$verb" = commit ]; then has_option -a --all && paths='' || return 0; fi
+    if [ "$verb" = commit ] && has_option -a --all; then paths=''; elif [ "$verb$paths" = commit ]; then return; fi
     for file in $(differing -- $paths); do
         case $newline$paths in *"$newline$file$newline"*) continue ;; esac
-        TOOLCRIB_GIT_SUBFOLDER='' obstacle "$file" >/dev/null || continue
+        case $newline$TOOLCRIB_GIT_REVERTED in *"$newline$file$newline"*) ;; *) continue ;; esac
         blob=$(git hash-object -- "$TOOLCRIB_GIT_TOP/$file" 2>/dev/null)
         if [ -z "$blob" ] || names log --raw --no-abbrev --format= -- ":/$file" | grep -q " $blob "; then
             echo "$file in the index, and so revert a commit's change to it. Leave it out, as with: git add -A -- ':!/$file'"
             return
         fi
     done
+}
+
+# Prints the place of a new worktree, if nothing can be made there. Git would make its branch first.
+closed_place() {
+    sort_words "$@"
+    place=${paths%%"$newline"*}
+    folder=$place
+    while [ ! -e "$folder" ]; do folder=$(dirname -- "$folder"); done
+    if trial=$(mktemp -d -p "$folder" 2>/dev/null); then
+        rmdir -- "$trial"
+    else
+        echo "$place, which is read-only here. A worktree can go into the workspace or into \$TMPDIR"
+    fi
 }
 
 # Prints why a command has to be refused, if it has to.
@@ -149,14 +170,24 @@ refusal() {
         esac
         [ $# -gt 0 ] && shift
     done
+    set -f
     case ${1-} in
-    checkout | switch | restore | reset | merge | rebase | pull | cherry-pick | revert | clean | rm | stash) ;;
-    add | commit) ;;
-    *) return ;;
+    '' | status | diff | log | show | rev-parse | ls-files | config | branch | describe) return ;;
+    add | commit) [ -n "$TOOLCRIB_GIT_REVERTED" ] || return ;;
+    worktree) [ "${2-}" = add ] && shift 2 && closed_place "$@"; return ;;
+    *)
+        [ -n "$TOOLCRIB_GIT_FIXED$TOOLCRIB_GIT_SUBFOLDER" ] || return
+        # shellcheck disable=SC2086 # An alias is split into its words on purpose.
+        if alias=$(git config --get "alias.$1"); then shift && set -- $alias "$@"; fi
+        case $1 in
+        checkout | switch | restore | reset | merge | rebase | pull | cherry-pick | revert) ;;
+        am | apply | bisect | clean | rm | stash) ;;
+        *) return ;;
+        esac
+        ;;
     esac
     [ "$(git rev-parse --show-toplevel 2>/dev/null)" = "$TOOLCRIB_GIT_TOP" ] || return
     IFS=$newline
-    set -f
     case $1 in add | commit) swept_revert "$@"; return ;; esac
     for file in $(changes "$@"); do
         [ -n "$file" ] && obstacle "$file" && return

@@ -52,11 +52,13 @@ const MAX_SCRIPTS: usize = 8;
 const MAX_SCRIPT_MEGABYTES: u64 = 1;
 
 /// What a line seems to do. It goes by the words alone, since a wrong guess either way is caught later.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub(crate) struct Intent {
     pub(crate) moves_work_tree: bool,
     pub(crate) merges: bool,
     pub(crate) scaffolds: bool,
+    /// What it gives to `rm` and `mv`, as real paths.
+    pub(crate) displaced: Vec<PathBuf>,
 }
 
 impl Intent {
@@ -65,10 +67,11 @@ impl Intent {
         let words = words_of(line);
         let scaffolds = words.iter().any(|word| SCAFFOLDING.iter().any(|start| word.starts_with(start)));
         let mut intent = Self { scaffolds, ..Self::default() };
-        intent.add_git_commands(line, expand);
-        for script in scripts_in(&words).take(MAX_SCRIPTS) {
-            let bytes = toolcrib_fs::read(&folder.join(script), MAX_SCRIPT_MEGABYTES).unwrap_or_default();
-            intent.add_git_commands(&String::from_utf8_lossy(&bytes), expand);
+        let read = |script| toolcrib_fs::read(&folder.join(script), MAX_SCRIPT_MEGABYTES).unwrap_or_default();
+        let scripts = scripts_in(&words).take(MAX_SCRIPTS).map(|it| String::from_utf8_lossy(&read(it)).into_owned());
+        for text in [line.to_owned()].into_iter().chain(scripts) {
+            intent.add_git_commands(&text, expand);
+            intent.displaced.extend(displaced_by(&text, folder));
         }
         intent
     }
@@ -112,9 +115,8 @@ impl Intent {
     }
 }
 
-/// What a line seems to give to `rm`, as real paths.
-pub(crate) fn removed_by(line: &str, folder: &Path) -> Vec<PathBuf> {
-    let commands = line.split(COMMAND_ENDS).map(words_of).filter(|words| words.first() == Some(&"rm"));
+fn displaced_by(text: &str, folder: &Path) -> Vec<PathBuf> {
+    let commands = text.split(COMMAND_ENDS).map(words_of).filter(|words| matches!(words.first(), Some(&("rm" | "mv"))));
     commands
         .flat_map(|words| words.into_iter().skip(1))
         .filter_map(|word| folder.join(word).canonicalize().ok())

@@ -11,28 +11,43 @@ use crate::temp::Temp;
 use crate::view::View;
 
 const SCRIPT: &str = include_str!("git.sh");
-/// For the list of fixed paths. A variable can hold twice as much.
+/// For each list of paths. A variable can hold twice as much.
 const MAX_LIST_BYTES: usize = 64 << 10;
 
-/// Has git refuse to change the files of the work tree `top` that are `fixed`, or outside `workspace`.
+/// What git must leave alone.
+pub(crate) struct Limits<'a> {
+    /// That of the work tree. What lies outside `workspace` cannot be changed.
+    pub(crate) top: &'a Path,
+    pub(crate) workspace: &'a Path,
+    /// These cannot be changed either.
+    pub(crate) fixed: &'a [PathBuf],
+    /// The sandbox has taken a change of these back, which is not to be committed by accident.
+    pub(crate) reverted: &'a [PathBuf],
+}
+
+impl Limits<'_> {
+    /// One on each line, from the top.
+    fn list(&self, paths: &[PathBuf]) -> OsString {
+        let mut list = OsString::new();
+        let inside = paths.iter().filter(|path| path.starts_with(self.workspace));
+        for path in inside.filter_map(|path| path.strip_prefix(self.top).ok()) {
+            if list.len() < MAX_LIST_BYTES && !path.iter().any(|name| name == ".git") {
+                list.extend([path.as_os_str(), OsStr::new("\n")]);
+            }
+        }
+        list
+    }
+}
+
 pub(crate) fn install(
-    top: &Path,
-    workspace: &Path,
-    fixed: &[PathBuf],
+    limits: &Limits<'_>,
     temp: &Temp,
     view: &mut View,
     variables: &mut Environment,
 ) -> io::Result<()> {
-    let mut list = OsString::new();
-    for path in fixed.iter().filter(|path| path.starts_with(workspace)).filter_map(|path| path.strip_prefix(top).ok()) {
-        if list.len() < MAX_LIST_BYTES && !path.iter().any(|name| name == ".git") {
-            list.extend([path.as_os_str(), OsStr::new("\n")]);
-        }
-    }
+    let Limits { top, workspace, fixed, reverted } = *limits;
     let subfolder = workspace.strip_prefix(top).ok().filter(|_| !view.is_writable(top)).unwrap_or("".as_ref());
-    let Some(path) = variables.get(OsStr::new("PATH")).filter(|_| !list.is_empty() || subfolder != "") else {
-        return Ok(());
-    };
+    let Some(path) = variables.get(OsStr::new("PATH")) else { return Ok(()) };
 
     let folder = temp.folder("bin")?;
     let script = folder.join("git");
@@ -44,7 +59,8 @@ pub(crate) fn install(
     environment::set(variables, "PATH", path);
     environment::set(variables, "TOOLCRIB_GIT_TOP", top);
     environment::set(variables, "TOOLCRIB_GIT_SUBFOLDER", subfolder);
-    environment::set(variables, "TOOLCRIB_GIT_FIXED", list);
+    environment::set(variables, "TOOLCRIB_GIT_FIXED", limits.list(fixed));
+    environment::set(variables, "TOOLCRIB_GIT_REVERTED", limits.list(reverted));
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Taking a file out of the workspace, and putting one back. Nothing is deleted, since the user may have made it.
+//! Taking a file out of the workspace, and putting one back. What is taken out is kept, since the user may have made it.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -6,13 +6,16 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use toolcrib_fs::{Kind, create_private_folder, random_id, workspace_key};
+use toolcrib_fs::{Kind, Quota, Stored, create_private_folder, random_id, remove_tree, workspace_key};
 
 use super::files::Saved;
 use crate::links::real;
-use crate::removal::open_to_owner;
+use toolcrib_fs::open_to_owner;
+
+/// Of the checks of one workspace.
+const QUOTA: Quota = Quota { idle_time: Duration::from_hours(90 * 24), ..Quota::new(usize::MAX, u64::MAX) };
 
 /// Where all that is taken out of this workspace goes.
 pub(super) fn folder(workspace: &Path, state_folder: Option<&Path>) -> PathBuf {
@@ -39,6 +42,9 @@ impl<'a> Aside<'a> {
         let folder = real_folder_of(path)?;
         let relative = path.strip_prefix(self.workspace).or_else(|_| path.strip_prefix("/")).unwrap_or(path);
         let kept = self.folder.join(relative);
+        if !self.folder.exists() {
+            self.folder.parent().into_iter().for_each(remove_expired);
+        }
         create_private_folder(kept.parent().unwrap_or(&kept))?;
         if move_file(path, &kept).is_err() {
             open_to_owner(folder)?;
@@ -48,6 +54,14 @@ impl<'a> Aside<'a> {
         emptied.try_for_each(fs::remove_dir).ok();
         Ok(kept)
     }
+}
+
+fn remove_expired(all: &Path) {
+    let describe = |entry: fs::DirEntry| {
+        Some(Stored { last_use: entry.metadata().ok()?.modified().ok()?, bytes: 0, path: entry.path() })
+    };
+    let checks = fs::read_dir(all).into_iter().flatten().flatten().filter_map(describe);
+    QUOTA.evict(checks.collect(), |check| remove_tree(&check.path).is_ok());
 }
 
 /// The state folder may be on another disk.

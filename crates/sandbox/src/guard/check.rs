@@ -16,8 +16,8 @@ use super::placeholders::Placeholder;
 use super::{Guard, Scope, git_files, identity};
 use crate::git_use::Intent;
 use crate::lock;
-use crate::removal::open_to_owner;
 use crate::survey::Survey;
+use toolcrib_fs::open_to_owner;
 
 /// So that a note fits in one write to a pipe that has room at all.
 const MAX_NOTE_BYTES: usize = 4000;
@@ -37,6 +37,8 @@ pub(crate) struct Watch {
     /// What is left writable, and the files in that.
     pub(super) open: Vec<PathBuf>,
     pub(super) saved: Files,
+    /// The folders that hold what is left writable, by their identity.
+    pub(super) folders: BTreeMap<u64, PathBuf>,
     pub(super) closed: BTreeSet<PathBuf>,
     pub(super) placeholders: Mutex<Vec<Placeholder>>,
 }
@@ -81,7 +83,7 @@ impl Watch {
         let (of_git, others): (Vec<_>, Vec<_>) = changed.partition(|(path, _)| git_files::is_gits(path, &survey));
         let aside = Aside::new(&self.guard.aside, &self.guard.workspace);
         for (path, file) in of_git {
-            let before = self.saved.get(path).map(Arc::as_ref);
+            let before = self.before(path, file);
             if git_files::is_harmless(path, file, before, &survey, &self.guard.workspace) {
                 self.guard.excuse(path);
             } else {
@@ -89,13 +91,16 @@ impl Watch {
             }
         }
         let known = self.guard.known.among(&others, &self.saved, self.intent.merges, &*self.guard.enclosure);
+        let mut reverted = Vec::new();
         for (path, file) in others {
             if known.contains(path) {
                 self.guard.excuse(path);
             } else {
                 notes.push(self.take_out(path, file, &aside));
+                reverted.push(path.as_path());
             }
         }
+        self.guard.known.note_reverted(&reverted);
         for (path, file) in self.saved.iter().filter(|(path, _)| !now.contains_key(*path)) {
             notes.extend(self.bring_back(path, file));
         }
@@ -137,8 +142,18 @@ impl Watch {
         !was_frozen
     }
 
+    /// What the file was, here or where its folder has been moved from. A `.git` file means another thing elsewhere.
+    fn before(&self, path: &Path, file: &Saved) -> Option<&Saved> {
+        let moved = || {
+            let folder = file.root.parent().filter(|_| !path.ends_with(".git"))?;
+            let origin = self.folders.get(&identity(folder)?)?;
+            self.saved.get(&origin.join(path.strip_prefix(folder).ok()?))
+        };
+        self.saved.get(path).or_else(moved).map(Arc::as_ref)
+    }
+
     fn is_as_before(&self, path: &Path, file: &Saved) -> bool {
-        self.saved.get(path).is_some_and(|before| before.is_same_as(file))
+        self.before(path, file).is_some_and(|before| before.is_same_as(file))
     }
 
     fn is_excused(&self, path: &Path) -> bool {
@@ -147,7 +162,7 @@ impl Watch {
 
     fn take_out(&self, path: &Path, file: &Saved, aside: &Aside) -> String {
         let name = self.name(path);
-        let before = self.saved.get(path);
+        let before = self.before(path, file);
         if before.is_some_and(|before| before.content.is_none()) {
             return format!("{name} can run code later, and was changed. It is too large to be put back.");
         }
@@ -155,7 +170,7 @@ impl Watch {
             Ok(kept) => text::printable(&kept.to_string_lossy()).to_string(),
             Err(error) => return format!("{name} can run code later, and could not be taken out: {error}."),
         };
-        let replacement = before.map(|before| Saved::clone(before)).or_else(|| git_files::harmless_part(path, file));
+        let replacement = before.cloned().or_else(|| git_files::harmless_part(path, file));
         let outcome = match replacement.map(|replacement| aside::put(path, &replacement)) {
             Some(Ok(())) if before.is_some() => format!("put {name} back as it was"),
             Some(Err(error)) => format!("took out {name}, and could not put back the earlier one ({error})"),

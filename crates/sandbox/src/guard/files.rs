@@ -8,8 +8,8 @@ use std::{fs, io};
 
 use toolcrib_fs::{Kind, Stat};
 
-use crate::removal::open_to_owner;
 use crate::search::list;
+use toolcrib_fs::open_to_owner;
 
 const MAX_FILE_MEGABYTES: u64 = 4;
 /// For all contents together. Past it, a change is still seen.

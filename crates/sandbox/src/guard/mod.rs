@@ -57,8 +57,6 @@ pub(crate) struct Scope {
     pub(crate) git_folder: Option<PathBuf>,
     /// Each runs code, whatever its name.
     pub(crate) paths: Vec<PathBuf>,
-    /// What the line seems to remove.
-    pub(crate) removed: Vec<PathBuf>,
 }
 
 impl Guard {
@@ -96,7 +94,7 @@ impl Guard {
         let has_mounts = self.enclosure.means().has_mounts;
         let mut placeholders = Vec::new();
         if let Some(source) = placeholder.filter(|_| has_mounts && scope.has_workspace && !intent.moves_work_tree) {
-            placeholders = Placeholder::hold_all(&self.workspace, intent);
+            placeholders = Placeholder::hold_all(&self.workspace, &intent);
             for held in &placeholders {
                 survey.code.remove(held.path());
                 view.set(held.path(), Access::Substitute { source: source.to_owned(), is_writable: false });
@@ -105,7 +103,7 @@ impl Guard {
 
         let (frozen, open): (Vec<_>, Vec<_>) = survey.code.iter().chain(&survey.closed).partition(|path| {
             let has_to_change = (intent.moves_work_tree && self.is_gits_to_change(path, &scope))
-                || self.is_in_removed_repository(path, &scope);
+                || self.is_in_displaced_folder(path, &scope, &intent);
             has_mounts && (!has_to_change || survey.closed.contains(*path))
         });
         frozen.iter().for_each(|path| view.protect(path));
@@ -117,6 +115,7 @@ impl Guard {
             self.known.remember(&saved);
         }
         let held = placeholders.iter().filter_map(|held| identify(held.path())).collect();
+        let folders = open.iter().filter_map(|root| identify(root.parent()?)).map(|(path, id)| (id, path)).collect();
         Ok(Watch {
             guard: self.clone(),
             scope,
@@ -126,6 +125,7 @@ impl Guard {
             held,
             open: open.into_iter().cloned().collect(),
             saved,
+            folders,
             closed: survey.closed,
             placeholders: placeholders.into(),
         })
@@ -139,11 +139,19 @@ impl Guard {
         }
     }
 
-    /// A repository inside the workspace, such as a clone that was made to look at, would otherwise go only by half.
-    fn is_in_removed_repository(&self, path: &Path, scope: &Scope) -> bool {
-        let is_inner = |folder: &&Path| folder.starts_with(&self.workspace) && *folder != self.workspace;
-        let mut repositories = path.ancestors().skip(1).filter(is_inner).filter(|folder| folder.join(".git").is_dir());
-        repositories.any(|top| scope.removed.iter().any(|removed| is_inner(&&**removed) && top.starts_with(removed)))
+    /// A mount would hold its folder in place, and a clone that was made to look at would go only by half.
+    fn is_in_displaced_folder(&self, path: &Path, scope: &Scope, intent: &Intent) -> bool {
+        let is_in_use =
+            path.starts_with(self.workspace.join(".git")) || scope.paths.iter().any(|it| it.starts_with(path));
+        let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != self.workspace);
+        path.starts_with(&self.workspace)
+            && !is_in_use
+            && folders.any(|it| intent.displaced.iter().any(|named| named == it))
+    }
+
+    /// The files of the work tree that a check has taken out or put back, and that git may still track another way.
+    pub(crate) fn reverted(&self) -> Vec<PathBuf> {
+        self.known.reverted()
     }
 
     /// Takes a file that is changed now for the user's work.

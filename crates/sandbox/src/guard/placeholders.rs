@@ -24,7 +24,7 @@ pub(super) struct Placeholder {
 
 impl Placeholder {
     /// A program that starts a project may refuse a folder that is not empty.
-    pub(super) fn hold_all(workspace: &Path, intent: Intent) -> Vec<Self> {
+    pub(super) fn hold_all(workspace: &Path, intent: &Intent) -> Vec<Self> {
         let is_visible = |entry: fs::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
         if intent.scaffolds && !fs::read_dir(workspace).into_iter().flatten().flatten().any(is_visible) {
             return Vec::new();

@@ -14,8 +14,8 @@ use toolcrib_toolchains::Needs;
 
 use super::Builder;
 use crate::links::real;
-use crate::removal::remove_tree;
 use crate::view::{Access, Layer};
+use toolcrib_fs::remove_tree;
 
 /// For the stores of all workspaces together.
 const QUOTA: Quota = Quota { items: 100, bytes: 20 << 30, idle_time: Duration::from_hours(30 * 24) };

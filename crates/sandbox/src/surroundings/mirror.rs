@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::environment::Environment;
-use crate::removal::remove_tree;
 use crate::view::{Access, View};
+use toolcrib_fs::remove_tree;
 
 #[derive(Debug)]
 pub(crate) struct Mirror {

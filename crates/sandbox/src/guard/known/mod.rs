@@ -31,11 +31,14 @@ pub(super) struct Known {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Ledger {
     users_tips: Vec<String>,
     commands_tips: Vec<String>,
     /// The [`fingerprint`] of each file that git was about to move.
     seen_files: Vec<String>,
+    /// The paths at which a check has taken a change back.
+    reverted: Vec<String>,
 }
 
 impl Known {
@@ -72,6 +75,19 @@ impl Known {
         if !new.is_empty() {
             self.ledger.update(|ledger| append(&mut ledger.seen_files, new));
         }
+    }
+
+    pub(super) fn note_reverted(&self, paths: &[&Path]) {
+        let mut new: HashSet<_> = paths.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+        self.ledger.read(|ledger| ledger.reverted.iter().for_each(|noted| _ = new.remove(noted)));
+        if !new.is_empty() {
+            self.ledger.update(|ledger| append(&mut ledger.reverted, new));
+        }
+    }
+
+    /// The latest first.
+    pub(super) fn reverted(&self) -> Vec<PathBuf> {
+        self.ledger.read(|ledger| ledger.reverted.iter().rev().map(PathBuf::from).collect())
     }
 
     /// Those of the `changed` files that the user already has. With `merges`, so is a file that is made of their lines.

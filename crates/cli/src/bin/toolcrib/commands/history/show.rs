@@ -71,7 +71,9 @@ fn row_of_reversal(reversal: &Reversal) -> [String; 5] {
 
 pub(crate) fn describe_reversal(reversal: &Reversal) -> String {
     let verb = if reversal.command == "redo" { "brought back" } else { "took back" };
-    format!("{verb} {}", name_steps(&reversal.steps))
+    let steps = name_steps(&reversal.steps);
+    let paths: Vec<_> = reversal.paths.iter().map(|path| text::one_line(path)).collect();
+    if paths.is_empty() { format!("{verb} {steps}") } else { format!("{verb} {} of {steps}", paths.join(", ")) }
 }
 
 /// The author, and enough of the conversation's id for `--conversation`.

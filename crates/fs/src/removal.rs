@@ -6,8 +6,8 @@ use std::{fs, io};
 
 const OWNERS_RIGHTS: u32 = 0o700;
 
-/// Go's module cache, for one, is made of read-only folders.
-pub(crate) fn remove_tree(root: &Path) -> io::Result<()> {
+/// Removes a folder, even if folders in it are closed to their owner, as in Go's module cache.
+pub fn remove_tree(root: &Path) -> io::Result<()> {
     if fs::remove_dir_all(root).is_ok() || root.symlink_metadata().is_err() {
         return Ok(());
     }
@@ -20,7 +20,8 @@ pub(crate) fn remove_tree(root: &Path) -> io::Result<()> {
     fs::remove_dir_all(root)
 }
 
-pub(crate) fn open_to_owner(folder: &Path) -> io::Result<()> {
+/// Lets its owner list, enter and change a folder. It follows no link.
+pub fn open_to_owner(folder: &Path) -> io::Result<()> {
     let status = folder.symlink_metadata()?;
     if !status.is_dir() {
         return Err(io::ErrorKind::NotADirectory.into());
