@@ -19,6 +19,7 @@ mod skills;
 #[path = "../support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod support;
+mod task;
 mod work;
 
 use std::path::PathBuf;
@@ -90,6 +91,7 @@ fn main() -> ExitCode {
     let only: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let groups = [
         ("peers", peers::rows as fn() -> Vec<Row>),
+        ("task", task::rows),
         ("scale", scale::rows),
         ("memory", memory::rows),
         ("policy", policy::rows),

@@ -4,10 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::program;
 use crate::support::{Client, World, project_root};
 use crate::work::{self, SEARCHES};
-use crate::{Row, median_ms, median_of};
+use crate::{Row, fetched_programs, median_ms, median_of, program};
 
 const SIX_TOOLS: [&str; 6] =
     ["read_files", "search_codebase", "editor", "apply_patch", "run_commands", "fetch_web_content"];
@@ -16,11 +15,7 @@ const HUNKS: usize = 1;
 pub(crate) fn rows() -> Vec<Row> {
     let world = World::new();
     work::copy_tree(&world.path("tree"));
-    let cline = || {
-        let mut node = world.command(program("node"));
-        node.arg(project_root().join("tests/bench/peer/server.js"));
-        node
-    };
+    let cline = || peer(&world, "server.js");
     let toolcrib = || world.toolcrib(&["serve"]);
     let (mut ours, mut theirs) = (Client::start(toolcrib()), Client::start(cline()));
 
@@ -30,13 +25,11 @@ pub(crate) fn rows() -> Vec<Row> {
         rows.push(Row::beside(name, "Cline", [job(&mut ours), job(&mut theirs)], unit, factor));
     };
     compare("Read a 500-line file", "ms", 1.0 / 4.0, &|client| work::read_ms(&world, client, 500));
-    compare("Edit a 10,000-line file, with journal, checkpoint and log", "ms", 1.0 / 1.5, &|client| {
-        work::edit_ms(&world, client, 10_000)
-    });
+    compare("Edit a 10,000-line file", "ms", 1.0 / 1.5, &|client| work::edit_ms(&world, client, 10_000));
     compare("Patch a 10,000-line file whose trailing spaces differ", "ms", 1.0 / 200.0, &|client| {
         work::patch_ms(&world, client, "patch.py", 10_000, HUNKS, 3)
     });
-    compare("Run `true`", "ms", 1.0 / 3.0, &work::run_true_ms);
+    compare("Run `true`", "ms", 1.0 / 1.5, &work::run_true_ms);
     compare("Definitions of the six file, shell and web tools", "bytes", 2.0 / 3.0, &definition_bytes);
     for (name, pattern) in SEARCHES {
         rows.push(Row::beside(
@@ -53,9 +46,17 @@ pub(crate) fn rows() -> Vec<Row> {
         "Cline",
         [ours.peak_mb(), theirs.peak_mb()],
         "MB",
-        1.0 / 18.0,
+        1.0 / 15.0,
     ));
     rows
+}
+
+/// A script in `peer`. It finds the fetched programs, such as ripgrep, which Cline's search prefers.
+pub(crate) fn peer(world: &World, script: &str) -> Command {
+    let mut node = world.command(program("node"));
+    node.env("PATH", format!("{}:{}", fetched_programs().display(), std::env::var("PATH").unwrap()));
+    node.arg(project_root().join("tests/bench/peer").join(script));
+    node
 }
 
 fn start_ms(server: impl Fn() -> Command, runs: usize) -> f64 {

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{Client, World, project_root};
-use crate::{Row, fetched_programs, kernel, median_ms, program};
+use crate::peers::peer;
+use crate::support::{Client, World};
+use crate::{Row, kernel, median_ms};
 
 const RUNS: usize = 200;
 /// It does nothing, but is not known to only read.
@@ -52,9 +53,7 @@ fn line_ms(world: &World, line: &str) -> [f64; 2] {
 
 fn sandbox_runtime_ms() -> f64 {
     let world = repository(World::new());
-    let path = format!("{}:{}", fetched_programs().display(), std::env::var("PATH").unwrap());
-    let script = project_root().join("tests/bench/peer/sandbox.js");
-    let output = world.command(program("node")).env("PATH", path).arg(script).output().unwrap();
+    let output = peer(&world, "sandbox.js").output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap().trim().parse().unwrap()
 }
