@@ -86,6 +86,15 @@ fn a_secret_stays_known_once_its_file_has_moved_and_a_new_one_is_learnt() {
 }
 
 #[test]
+fn a_new_env_file_is_known_at_once_however_deep_in_a_large_project() {
+    let (world, mut client) = served();
+    world.sh("mkdir -p many apps/web/config; cd many; seq 21000 | xargs touch");
+    run(&mut client, "true");
+    world.write("apps/web/config/.env", "WEB_KEY=web-4Tz8c1Vb6Nq3\n");
+    assert!(run(&mut client, "cut -d = -f 2 apps/*/*/.e*").contains("[secret:WEB_KEY]"));
+}
+
+#[test]
 fn neither_saved_output_nor_the_log_holds_a_secret() {
     let (world, mut client) = served();
     run(&mut client, "cat .env; head -c 99999 /dev/urandom | base64");

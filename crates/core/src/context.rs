@@ -4,9 +4,10 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 use crate::pipeline::{Control, Ledger};
@@ -15,7 +16,7 @@ use crate::state::States;
 use crate::toolset::Parts;
 use crate::{
     Asker, Caller, CancellationToken, CommandRecord, Diagnostic, Effect, Form, Lifespan, Progress, Question,
-    ResolvedPath, Scope, Secrets, State, Tool, ToolError, ToolInfo, ToolSpec, Workspace, lock, random_id,
+    ResolvedPath, Scope, Secrets, State, Tool, ToolError, ToolInfo, ToolSpec, Workspace, random_id,
 };
 
 /// One call's view of its workspace, its caller and the other tools. Cloning is cheap.
@@ -233,7 +234,7 @@ impl Context {
     pub fn resolve(&self, path: impl AsRef<Path>) -> Result<ResolvedPath, ToolError> {
         let path = path.as_ref();
         let refuse = |error| ToolError::failed(format_args!("Cannot use the path {}: {error}.", brief(path)));
-        lock(&self.0.paths).entry(path.into()).or_insert_with(|| self.workspace().resolve(path).map_err(refuse)).clone()
+        self.0.paths.lock().entry(path.into()).or_insert_with(|| self.workspace().resolve(path).map_err(refuse)).clone()
     }
 
     /// The state that [`Tool::prepare`] left, if it ran and the state is a `T`.
@@ -265,7 +266,7 @@ impl Context {
 
     /// Puts what the call searches for on its [record](crate::CallRecord), and so into the audit log.
     pub fn record_search(&self, query: &str) {
-        lock(&self.0.searches).push(query.to_owned());
+        self.0.searches.lock().push(query.to_owned());
     }
 
     /// Asks the user, and gives the option that they chose or the text that they typed. The wait is not timed.

@@ -59,7 +59,7 @@ mod validation;
 mod workspace;
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub use async_trait::async_trait;
 pub use tokio_util::sync::CancellationToken;
@@ -95,11 +95,6 @@ pub use crate::temp_folder::TempFolder;
 pub use crate::tool::{Arguments, Prepared, Tool};
 pub use crate::toolset::{Capability, Changes, Registry, Toolset, ToolsetBuilder};
 pub use crate::workspace::{ResolvedPath, Workspace};
-
-/// Locks past poisoning: one tool's panic must not disable the toolset.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The id of a conversation or a call.
 fn random_id() -> Arc<str> {

@@ -1,12 +1,13 @@
 //! Tools that are only known once something runs.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::{Diagnostic, DiagnosticKind, Secrets, Tool, lock};
+use crate::{Diagnostic, DiagnosticKind, Secrets, Tool};
 
 /// A long-running server keeps the newest diagnostics only.
 const MAX_DIAGNOSTICS: usize = 1000;
@@ -95,7 +96,7 @@ impl Notifier {
     pub fn report(&self, mut diagnostic: Diagnostic) {
         self.0.secrets.mask_in_place(&mut diagnostic.message);
         {
-            let mut reported = lock(&self.0.diagnostics);
+            let mut reported = self.0.diagnostics.lock();
             if reported.contains(&diagnostic) {
                 return;
             }
@@ -122,6 +123,6 @@ impl Notifier {
     }
 
     pub(crate) fn diagnostics(&self) -> Vec<Diagnostic> {
-        lock(&self.0.diagnostics).iter().cloned().collect()
+        self.0.diagnostics.lock().iter().cloned().collect()
     }
 }

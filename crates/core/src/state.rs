@@ -4,12 +4,11 @@
 //! conversation comes to own its jobs.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
-
-use crate::lock;
+use parking_lot::Mutex;
 
 /// A value that tools share, through [`Context::state`](crate::Context::state). A scope has one value of each type.
 ///
@@ -63,7 +62,7 @@ pub(crate) struct States(Mutex<Vec<Arc<dyn State>>>);
 
 impl States {
     pub(crate) fn get<T: State + Default>(&self) -> Arc<T> {
-        let mut values = lock(&self.0);
+        let mut values = self.0.lock();
         for value in values.iter() {
             let value: Arc<dyn Any + Send + Sync> = value.clone();
             if let Ok(found) = value.downcast() {
@@ -76,13 +75,13 @@ impl States {
     }
 
     pub(crate) fn take_notices(&self) -> Vec<String> {
-        let values = lock(&self.0).clone();
+        let values = self.0.lock().clone();
         values.iter().flat_map(|value| value.take_notices()).collect()
     }
 
     /// The values stay, so a call that is still ending finds what has ended and does not start afresh.
     pub(crate) async fn end(&self) {
-        let values = lock(&self.0).clone();
+        let values = self.0.lock().clone();
         join_all(values.iter().map(|value| value.end())).await;
     }
 }

@@ -8,8 +8,8 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
 
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 use toolcrib_fs::{Stat, create_private_folder, now, random_id, require_size_allowed};
 
@@ -117,7 +117,7 @@ impl Activity {
     }
 
     fn own(&self) -> MutexGuard<'_, Own> {
-        crate::lock(&self.own)
+        self.own.lock()
     }
 
     /// Whether this process's note is there. It goes when somebody removes the store.

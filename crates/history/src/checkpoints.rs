@@ -11,7 +11,6 @@ use crate::activity::Cause;
 use crate::diff::{self, DiffOptions, FileDiff};
 use crate::error::{CheckpointError, CheckpointErrorKind};
 use crate::history::History;
-use crate::lock;
 use crate::merge::merge;
 use crate::net::Net;
 use crate::operation::Call;
@@ -164,7 +163,7 @@ impl Checkpoints {
     pub fn checkpoint(&self) -> Result<Option<Step>, CheckpointError> {
         let (call, opened) = (Call::new(&random_id(), "checkpoint"), self.history.opened());
         let since = call.starting_now();
-        self.history.scan(&opened, &mut lock(&opened.scanner), Some(&call))?;
+        self.history.scan(&opened, &mut opened.scanner.lock(), Some(&call))?;
         Ok(Step::of_call(&mut self.history.lock(&opened)?, &since)?)
     }
 
@@ -172,7 +171,7 @@ impl Checkpoints {
     /// user's work, which no rewind touches.
     pub fn save(&self) -> Result<(), CheckpointError> {
         let opened = self.history.opened();
-        Ok(self.history.scan(&opened, &mut lock(&opened.scanner), None)?)
+        Ok(self.history.scan(&opened, &mut opened.scanner.lock(), None)?)
     }
 
     /// What the user should know about the last use, such as that checkpoints are off because the workspace is too large.
@@ -239,7 +238,7 @@ impl Checkpoints {
             }
             Cause::Lost(..) | Cause::Jobs => {}
         }
-        let scanned = self.history.scan(&opened, &mut lock(&opened.scanner), None);
+        let scanned = self.history.scan(&opened, &mut opened.scanner.lock(), None);
         scanned
             .inspect_err(|error| self.history.notify(format!("the latest changes could not be recorded: {error}")))
             .is_ok()

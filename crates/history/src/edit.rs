@@ -14,7 +14,6 @@ use crate::disk::{Reader, Save, shorten};
 use crate::file_edit::{FileAttributes, FileEdit, FileState};
 use crate::git::Layout;
 use crate::history::History;
-use crate::lock;
 use crate::operation::{Action, Call, Effects, OperationId};
 use crate::store::{Locked, Record, top_folder};
 use crate::version::{CHUNK_BYTES, Change, ChunkId, Role, SavedFile, Version};
@@ -47,7 +46,7 @@ impl History {
         let opened = self.opened();
         // What a running command has done to these files so far has to be on record first.
         if !matches!(opened.activity.survey().cause, Cause::User) && !opened.off_file().exists() {
-            let _ = self.scan(&opened, &mut lock(&opened.scanner), None);
+            let _ = self.scan(&opened, &mut opened.scanner.lock(), None);
         }
         let id = match self.lock(&opened) {
             Ok(mut locked) => record_and_write(&mut locked, call, edits, locks)?,

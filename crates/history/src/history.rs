@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
+use parking_lot::Mutex;
 use toolcrib_tree::FileTree;
 
 use crate::activity::{Activity, Cause};
@@ -14,7 +15,7 @@ use crate::limits::Limits;
 use crate::operation::{Call, OperationId};
 use crate::scan::{Scan, Scanner};
 use crate::store::{self, Locked, Store};
-use crate::{execute, legacy, lock};
+use crate::{execute, legacy};
 
 /// Records one workspace's steps, for the host that runs its calls. It touches nothing until the first of them.
 ///
@@ -86,7 +87,7 @@ impl History {
 
     /// What the user has not been told yet, such as that the workspace is too large.
     pub fn take_notices(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.notices))
+        std::mem::take(&mut self.notices.lock())
     }
 
     /// Settles an edit or a rewind that a kill has cut short, and leaves a notice of it. It blocks.
@@ -100,7 +101,7 @@ impl History {
     }
 
     pub(crate) fn notify(&self, notice: String) {
-        lock(&self.notices).push(notice);
+        self.notices.lock().push(notice);
     }
 
     /// Whether anything is stored for this workspace, by this release or an earlier one.
@@ -110,11 +111,11 @@ impl History {
 
     /// As of the last use. It never waits for the disk.
     pub(crate) fn last_opened(&self) -> Option<Arc<Opened>> {
-        self.opened.try_lock().ok()?.clone()
+        self.opened.try_lock()?.clone()
     }
 
     pub(crate) fn opened(&self) -> Arc<Opened> {
-        let mut slot = lock(&self.opened);
+        let mut slot = self.opened.lock();
         let identity = self.name.clone().unwrap_or_else(|| store::identity_of(self.root()));
         if let Some(opened) = slot.as_ref().filter(|opened| opened.identity == identity) {
             return opened.clone();
@@ -162,9 +163,9 @@ impl History {
 
     fn settle(&self, opened: &Opened, locked: &mut Locked<'_>) -> io::Result<()> {
         let settled = execute::settle(locked)?;
-        lock(&self.notices).extend(settled.notices);
+        self.notices.lock().extend(settled.notices);
         if settled.finished.is_some() {
-            *lock(&opened.finished) = settled.finished;
+            *opened.finished.lock() = settled.finished;
         }
         Ok(())
     }

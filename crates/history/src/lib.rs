@@ -49,8 +49,6 @@ mod undo;
 mod version;
 mod write;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use crate::checkpoints::Checkpoints;
 pub use crate::diff::{DiffOptions, FileDiff, Mask};
 pub use crate::edit::{EditError, EditId, edit_unrecorded};
@@ -67,8 +65,3 @@ pub use crate::step::{FileChange, Reversal, Step};
 pub use crate::store::identity_of;
 pub use crate::undo::Undone;
 pub use crate::version::ChangeKind;
-
-/// Locks past poisoning: one call's panic must not end the history.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

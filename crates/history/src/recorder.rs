@@ -12,7 +12,6 @@ use std::time::Duration;
 use toolcrib_text::one_line;
 
 use crate::history::{History, Opened};
-use crate::lock;
 use crate::operation::Call;
 use crate::scan::{Scanner, View};
 use crate::step::Step;
@@ -61,7 +60,7 @@ impl History {
     /// [`begin`](Self::begin), if there is nothing to save. It never blocks.
     pub fn try_begin(&self, call: &Call) -> Option<RunningCall> {
         let opened = self.last_opened()?;
-        let view = opened.scanner.try_lock().ok()?.recorded_view()?.clone();
+        let view = opened.scanner.try_lock()?.recorded_view()?.clone();
         if !view.is_still() || !opened.activity.is_in_place() || !opened.store.is_untouched() {
             return None;
         }
@@ -76,7 +75,7 @@ impl History {
             return None;
         }
         let save = || {
-            let scanner = &mut *lock(&opened.scanner);
+            let scanner = &mut *opened.scanner.lock();
             self.make_room(&opened);
             self.scan(&opened, scanner, None)?;
             // A first scan takes a while, and what the user did meanwhile is not the call's work.
@@ -97,7 +96,7 @@ impl History {
         let scanned = if is_elsewhere {
             Err(io::Error::other("the workspace has been moved"))
         } else {
-            self.scan(&opened, &mut lock(&opened.scanner), Some(call))
+            self.scan(&opened, &mut opened.scanner.lock(), Some(call))
         };
         let _ = running.opened.activity.end(call, scanned.is_ok(), jobs);
         let step = scanned.and_then(|()| Step::of_call(&mut self.lock(&opened)?, call));
@@ -107,7 +106,7 @@ impl History {
     /// Records what has changed up to the end of a background job, so that later changes count as the user's again.
     pub fn end_job(&self) {
         let opened = self.opened();
-        if let Err(error) = self.scan(&opened, &mut lock(&opened.scanner), None) {
+        if let Err(error) = self.scan(&opened, &mut opened.scanner.lock(), None) {
             self.tell_of_failure(&opened, &error);
         }
         let _ = opened.activity.end_job();

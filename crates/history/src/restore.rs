@@ -12,7 +12,6 @@ use crate::error::{CheckpointError, CheckpointErrorKind};
 use crate::execute::execute;
 use crate::git::GitChange;
 use crate::history::History;
-use crate::lock;
 use crate::net::Net;
 use crate::operation::{Action, Call, Effects, OperationId, Rewind};
 use crate::plan::{Plan, Request};
@@ -112,7 +111,7 @@ impl History {
     ) -> Result<Option<Restored>, CheckpointError> {
         let opened = self.opened();
         let mut locked = self.lock(&opened)?;
-        let Some(id) = lock(&opened.finished).take() else { return Ok(None) };
+        let Some(id) = opened.finished.lock().take() else { return Ok(None) };
         let timeline = locked.log().timeline()?;
         let Some(reversal) = timeline.get(id).and_then(|it| Reversal::of(&timeline, it)).filter(is_meant) else {
             return Ok(None);

@@ -19,7 +19,7 @@ mod steps;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub use toolcrib_history::{
     Call, ChangeKind, CheckpointError, CheckpointErrorKind, Checkpoints, Commit, DiffOptions, FileChange, FileDiff,
@@ -168,9 +168,4 @@ impl std::fmt::Debug for Host {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Host").field("state_folder", &self.state_folder()).finish_non_exhaustive()
     }
-}
-
-/// Locks past poisoning: one tool's panic must not disable the host.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

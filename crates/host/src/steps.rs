@@ -4,9 +4,10 @@
 //! over, so after its hooks. A call that only reads or edits never opens one, and so never waits for the first checkpoint.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::task::{JoinHandle, spawn_blocking};
 use toolcrib_core::{Context, Diagnostic, FileAccess, FileRules, Scope, State, ToolError, Workspace, async_trait};
@@ -14,7 +15,7 @@ use toolcrib_history::{Call, History, RunningCall, Step};
 use toolcrib_process::Session;
 use toolcrib_tree::FileTree;
 
-use crate::{Actions, Host, file_tree, lock};
+use crate::{Actions, Host, file_tree};
 
 const MAX_FILES_NAMED: usize = 10;
 /// At shutdown, for the last changes of the jobs. Otherwise the next process records them.
@@ -30,7 +31,7 @@ struct Steps {
 
 impl Steps {
     fn add_follower(&self, follower: JoinHandle<()>) {
-        let mut followers = lock(&self.followers);
+        let mut followers = self.followers.lock();
         followers.retain(|follower| !follower.is_finished());
         followers.push(follower);
     }
@@ -39,7 +40,7 @@ impl Steps {
 #[async_trait]
 impl State for Steps {
     async fn end(&self) {
-        let followers = std::mem::take(&mut *lock(&self.followers));
+        let followers = std::mem::take(&mut *self.followers.lock());
         if followers.is_empty() {
             return;
         }
@@ -94,7 +95,7 @@ impl Actions {
             *step = cx.cancellation().run_until_cancelled(opening).await.ok_or_else(ToolError::cancelled)?;
             for notice in history.take_notices() {
                 cx.report(Diagnostic::new(&notice));
-                lock(&state.notices).extend(command.map(|_| format!("[{notice}]")));
+                state.notices.lock().extend(command.map(|_| format!("[{notice}]")));
             }
         }
         if let (Some(step), Some(command)) = (&mut *step, command) {
@@ -115,7 +116,7 @@ pub(crate) fn call_of(cx: &Context) -> Call {
 
 /// Notes a process that may outlive its call.
 pub(crate) fn follow(cx: &Context, session: Arc<Session>) {
-    lock(&cx.state::<CallStep>(Scope::Call).sessions).push(session);
+    cx.state::<CallStep>(Scope::Call).sessions.lock().push(session);
 }
 
 #[derive(Default)]
@@ -129,14 +130,14 @@ struct CallStep {
 impl State for CallStep {
     async fn end(&self) {
         let Some(step) = self.step.lock().await.take() else { return };
-        let mut jobs = std::mem::take(&mut *lock(&self.sessions));
+        let mut jobs = std::mem::take(&mut *self.sessions.lock());
         jobs.retain(|session| session.is_known_to_run());
         let notices = step.close(jobs).await;
-        lock(&self.notices).extend(notices);
+        self.notices.lock().extend(notices);
     }
 
     fn take_notices(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.notices))
+        std::mem::take(&mut self.notices.lock())
     }
 }
 

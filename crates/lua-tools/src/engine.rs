@@ -3,10 +3,11 @@
 //! A state is costly to make, so a few are kept for reuse. Their globals are read-only and each run gets its own
 //! environment, so nothing passes from one run to the next.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mlua::{Function, IntoLuaMulti, Lua, Value, VmState};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Semaphore;
 use toolcrib_core::{Context, ToolError, blocking, blocking_in_place};
 
@@ -84,7 +85,7 @@ impl Engine {
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Vm>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        self.idle.lock()
     }
 }
 

@@ -5,10 +5,10 @@
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use mlua::chunk::{ChunkMode, Compiler};
 use mlua::{Function, Lua, Table};
+use parking_lot::{Mutex, MutexGuard};
 use toolcrib_core::ToolError;
 use toolcrib_fs::watch::Inputs;
 use toolcrib_scripts::read_text;
@@ -51,7 +51,7 @@ impl Program {
     }
 
     fn parts(&self) -> MutexGuard<'_, Parts> {
-        self.parts.lock().unwrap_or_else(PoisonError::into_inner)
+        self.parts.lock()
     }
 
     /// The file that `require(name)` means in the file `from`.

@@ -1,8 +1,9 @@
 //! One run of a Lua program, as the host's functions see it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use toolcrib_core::{Context, ErrorKind, ToolError};
 use toolcrib_host::Actions;
 use toolcrib_scripts::Folder;
@@ -57,12 +58,12 @@ impl Session {
     }
 
     pub(crate) fn note_denial(&self, error: &ToolError) {
-        *self.last_denial.lock().unwrap_or_else(PoisonError::into_inner) = Some(error.to_string());
+        *self.last_denial.lock() = Some(error.to_string());
     }
 
     /// A denial that the script did not handle is still a denial.
     pub(crate) fn kind_of(&self, message: &str) -> ErrorKind {
-        let denial = self.last_denial.lock().unwrap_or_else(PoisonError::into_inner);
+        let denial = self.last_denial.lock();
         if denial.as_ref().is_some_and(|denial| message.contains(denial)) {
             ErrorKind::Denied
         } else {

@@ -31,8 +31,6 @@ mod relay;
 #[cfg(feature = "server")]
 mod server;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use rmcp::ErrorData;
 
 #[cfg(feature = "bridge")]
@@ -45,8 +43,4 @@ pub use crate::server::{Extension, Failure, Link, Server, stdio};
 /// Reads MCP's JSON as rmcp's type for it.
 fn typed<T: serde::de::DeserializeOwned>(json: serde_json::Value) -> Result<T, ErrorData> {
     serde_json::from_value(json).map_err(|error| ErrorData::internal_error(error.to_string(), None))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

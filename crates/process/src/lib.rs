@@ -29,8 +29,6 @@ mod terminal;
 mod tests;
 mod watchdog;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use rustix::process::Pid;
 
 pub use crate::child::Child;
@@ -43,8 +41,3 @@ pub use crate::session::Session;
 pub use crate::spawn::{DEFAULT_SIGNALS, Program, Streams, find_program};
 pub use crate::supervisor::Supervisor;
 pub use crate::tail::Tail;
-
-/// Locks past poisoning: a panic elsewhere must not leave processes running.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -1,14 +1,14 @@
 //! The processes that one toolset or plugin has started.
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 
 use crate::child::Child;
 use crate::exit::Exit;
 use crate::launch::Launch;
-use crate::lock;
 use crate::output::{self, Sink};
 use crate::running::Running;
 use crate::session::{self, Session};
@@ -87,7 +87,7 @@ impl Owner {
 
     fn start(&self, supervisor: &Supervisor, launch: &Launch, streams: Streams) -> io::Result<Arc<Session>> {
         // Held throughout, so that a shutdown sees every process.
-        let mut owned = lock(&self.0);
+        let mut owned = self.0.lock();
         if owned.is_closed {
             return Err(supervisor::shut_down());
         }
@@ -105,7 +105,7 @@ impl Owner {
     }
 
     fn close(&self) -> Option<session::Ending> {
-        let mut owned = lock(&self.0);
+        let mut owned = self.0.lock();
         owned.is_closed = true;
         owned.sessions.retain(|session| !session.is_over());
         (!owned.sessions.is_empty()).then(|| session::end_in_background(owned.sessions.clone()))

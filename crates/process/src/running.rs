@@ -1,14 +1,15 @@
 //! A command that its caller follows.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use crate::channel::{InputEnd, OutputEnd};
 use crate::exit::Exit;
 use crate::launch::{Launch, Stdin};
-use crate::lock;
 use crate::session::{self, Session};
 use crate::spawn::Streams;
 use crate::terminal::Terminal;
@@ -67,10 +68,10 @@ impl Running {
 
     /// Reads what it wrote to either stream, in that order. It gives 0 at the end, and may be cancelled at any time.
     pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some(output) = lock(&self.output).clone() else { return Ok(0) };
+        let Some(output) = self.output.lock().clone() else { return Ok(0) };
         let length = output.read(buffer).await?;
         if length == 0 && !buffer.is_empty() {
-            *lock(&self.output) = None;
+            *self.output.lock() = None;
             self.session.look_soon();
         }
         Ok(length)
@@ -124,18 +125,18 @@ impl Running {
     /// A terminal stays open. It still has to tell whether late input is a password.
     fn close_input_pipe(&self) {
         if !self.has_terminal {
-            *lock(&self.input) = None;
+            *self.input.lock() = None;
         }
     }
 
     /// Whether its terminal does not show what is typed just now, as for a password.
     pub fn hides_input(&self) -> bool {
-        lock(&self.input).as_ref().and_then(|input| input.line_echo()) == Some(false)
+        self.input.lock().as_ref().and_then(|input| input.line_echo()) == Some(false)
     }
 
     /// Says why it cannot take this input whole, if it cannot.
     pub fn check_input(&self, keys: &str) -> Result<(), String> {
-        let input = lock(&self.input).clone().ok_or("its input is closed")?;
+        let input = self.input.lock().clone().ok_or("its input is closed")?;
         let has_long_line = keys.split(['\n', '\r', '\u{4}']).any(|line| line.len() > MAX_TERMINAL_LINE_BYTES);
         if has_long_line && input.line_echo().is_some() {
             return Err(format!("its terminal takes at most {MAX_TERMINAL_LINE_BYTES} bytes in a line"));
@@ -154,7 +155,7 @@ impl Running {
             self.write(text).await?;
             match piece.last() {
                 Some(&CTRL_C) => self.session.interrupt(),
-                Some(&CTRL_D) => *lock(&self.input) = None,
+                Some(&CTRL_D) => *self.input.lock() = None,
                 _ => {}
             }
         }
@@ -162,7 +163,7 @@ impl Running {
     }
 
     async fn write(&self, bytes: &[u8]) -> io::Result<()> {
-        let input = lock(&self.input).clone().ok_or(io::ErrorKind::BrokenPipe)?;
+        let input = self.input.lock().clone().ok_or(io::ErrorKind::BrokenPipe)?;
         input.write_all(bytes).await
     }
 }

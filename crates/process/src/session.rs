@@ -3,18 +3,18 @@
 //! The child's pid is also the id of its session and of its process group. It is reaped only once the session is
 //! empty: until then its zombie keeps the number from being reused, so a signal never reaches a stranger.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 use tokio::sync::{SetOnce, oneshot};
 
 use crate::exit::Exit;
 use crate::launch::Confinement;
-use crate::lock;
 use crate::members::{self, Member};
 
 /// From SIGTERM to SIGKILL.
@@ -113,11 +113,11 @@ impl Session {
         let [shortest, longest] = BACKGROUND_POLL;
         let mut pause = shortest;
         while self.has_members(&mut unreaped) {
-            let leader = self.leader();
+            let mut leader = self.leader();
             if self.is_ending.swap(false, Ordering::Relaxed) {
                 pause = shortest;
             }
-            drop(self.changed.wait_timeout(leader, pause));
+            self.changed.wait_for(&mut leader, pause);
             pause = longest.min(2 * pause);
         }
         if let Some(confinement) = confinement {
@@ -170,7 +170,7 @@ impl Session {
     }
 
     fn leader(&self) -> MutexGuard<'_, Option<Pid>> {
-        lock(&self.leader)
+        self.leader.lock()
     }
 }
 
@@ -211,8 +211,8 @@ fn end(sessions: &[Arc<Session>], grace: Duration) {
                 return;
             }
         }
-        sessions.iter().for_each(|session| session.changed.notify_all());
-        drop(session.changed.wait_timeout_while(session.leader(), ENDING_POLL, |leader| leader.is_some()));
+        sessions.iter().for_each(|session| _ = session.changed.notify_all());
+        session.changed.wait_while_for(&mut session.leader(), |leader| leader.is_some(), ENDING_POLL);
     }
 }
 

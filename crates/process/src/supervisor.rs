@@ -1,16 +1,17 @@
 //! The one place that starts processes, and the list of those that are not over.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::{io, thread};
 
+use parking_lot::Mutex;
 use rustix::process::Pid;
 
 use crate::launch::{Confinement, Launch};
+use crate::members;
 use crate::session::{self, Session};
 use crate::spawn::Streams;
 use crate::watchdog::Watchdog;
-use crate::{lock, members};
 
 /// Enough for a confinement to clean up the deepest path.
 const WATCHER_STACK_BYTES: usize = 2 << 20;
@@ -40,7 +41,7 @@ impl Supervisor {
     /// The caller holds its owner's lock. The order of locks is: the owner, the roster, a session's leader.
     pub(crate) fn start(&self, launch: &Launch, streams: Streams) -> io::Result<Arc<Session>> {
         // Held throughout, so that a shutdown sees every process.
-        let mut roster = lock(&self.roster);
+        let mut roster = self.roster.lock();
         if roster.closed {
             return Err(shut_down());
         }
@@ -68,7 +69,7 @@ impl Supervisor {
     /// Lets the watchdog go if it has nothing to watch. The next process brings a new one.
     pub async fn retire_idle_watchdog(&self) {
         let watchdog = {
-            let mut roster = lock(&self.roster);
+            let mut roster = self.roster.lock();
             if roster.closed || roster.sessions.is_empty() { roster.watchdog.take() } else { None }
         };
         if watchdog.is_some() {
@@ -77,7 +78,7 @@ impl Supervisor {
     }
 
     fn close(&self) -> Option<session::Ending> {
-        let mut roster = lock(&self.roster);
+        let mut roster = self.roster.lock();
         roster.closed = true;
         (!roster.sessions.is_empty()).then(|| session::end_in_background(roster.sessions.values().cloned().collect()))
     }
@@ -86,7 +87,7 @@ impl Supervisor {
     fn watch(&self, session: &Arc<Session>, confinement: Option<Arc<dyn Confinement>>) -> io::Result<()> {
         let watch = {
             let (session, roster) = (Arc::clone(session), Arc::clone(&self.roster));
-            move || session.watch(confinement.as_deref(), || lock(&roster).forget(session.id))
+            move || session.watch(confinement.as_deref(), || roster.lock().forget(session.id))
         };
         let thread = thread::Builder::new().name("toolcrib-child".into()).stack_size(WATCHER_STACK_BYTES);
         thread.spawn(watch.clone()).map(drop).inspect_err(|_| {
@@ -97,7 +98,7 @@ impl Supervisor {
 
     #[cfg(test)]
     pub(crate) fn sessions(&self) -> Vec<Arc<Session>> {
-        lock(&self.roster).sessions.values().cloned().collect()
+        self.roster.lock().sessions.values().cloned().collect()
     }
 }
 

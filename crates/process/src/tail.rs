@@ -1,13 +1,12 @@
 //! The last words of a long-lived process.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::sync::SetOnce;
-
-use crate::lock;
 
 const MAX_LINES: usize = 12;
 /// A longer line is taken in pieces.
@@ -32,7 +31,7 @@ impl Tail {
                 let text = String::from_utf8_lossy(if is_whole { line.trim_ascii_end() } else { &line }).into_owned();
                 line.clear();
                 listener(&text);
-                let mut lines = lock(&shared.0);
+                let mut lines = shared.0.lock();
                 lines.extend((!text.is_empty()).then(|| text + if is_whole { "\n" } else { "" }));
                 if lines.len() > MAX_LINES {
                     lines.pop_front();
@@ -46,6 +45,6 @@ impl Tail {
     /// The last lines, after a short wait for the end of the stream.
     pub async fn last_words(&self) -> String {
         tokio::time::timeout(PATIENCE, self.0.1.wait()).await.ok();
-        Vec::from(lock(&self.0.0).clone()).concat().trim_end().to_owned()
+        Vec::from(self.0.0.lock().clone()).concat().trim_end().to_owned()
     }
 }

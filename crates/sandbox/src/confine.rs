@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
+use parking_lot::Mutex;
 use toolcrib_core::{Caller, Context, FileRules, NetGate, Registry, ToolError};
 use toolcrib_process::{Confinement, Launch, Pid, Program};
 use toolcrib_tree::FileTree;
@@ -16,7 +17,7 @@ use crate::guard::Watch;
 use crate::links::is_in;
 use crate::network::{Judge, Notes, Pass};
 use crate::sandbox::Hosts;
-use crate::{Sandbox, environment, lock};
+use crate::{Sandbox, environment};
 
 /// On whose behalf a command runs.
 pub struct Request {
@@ -79,7 +80,7 @@ impl Confinement for Confined {
 
     fn spawn(&self, program: &Program) -> io::Result<Pid> {
         if self.watch.is_some() {
-            *lock(&self.stderr) = Some(program.streams.ends[2].try_clone()?.into());
+            *self.stderr.lock() = Some(program.streams.ends[2].try_clone()?.into());
         }
         self.enclosure.spawn(&self.plan, program)
     }
@@ -87,7 +88,7 @@ impl Confinement for Confined {
     fn leader_exited(&self, is_alone: bool) {
         self.was_alone.store(is_alone, Ordering::Relaxed);
         if let Some(watch) = &self.watch {
-            watch.check(lock(&self.stderr).take());
+            watch.check(self.stderr.lock().take());
         }
         self.watch.iter().filter(|_| is_alone).for_each(Watch::release);
     }
@@ -118,7 +119,7 @@ impl Sandbox {
         let enclosure = self.enforcing()?.clone();
         let notes = Notes::default();
         let (view, watch) = self.plan_files(launch, &request, &notes).map_err(unenforceable)?;
-        lock(&self.live.last_view).clone_from(&view);
+        self.live.last_view.lock().clone_from(&view);
 
         let keeps_network = self.leaves_network_to(&request);
         let pass = Arc::new(Pass::new(request.judge, notes.clone()));

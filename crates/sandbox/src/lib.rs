@@ -33,8 +33,6 @@ mod variables;
 mod view;
 mod wording;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use toolcrib_toolchains::{Needs, Registries};
 
 pub use crate::backend::spawn_unable_to_type;
@@ -42,8 +40,3 @@ pub use crate::confine::Request;
 pub use crate::network::{Notes, Tunnel, without_link_local};
 pub use crate::promises::Promises;
 pub use crate::sandbox::Sandbox;
-
-/// Locks past poisoning: one command's panic must not disable the sandbox.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

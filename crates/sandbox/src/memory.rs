@@ -2,13 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toolcrib_fs::{Stamp, Stat, update_private, workspace_key};
-
-use crate::lock;
 
 /// A value in a file of the state folder. Without that folder, or if it cannot be written, the value lasts as long as
 /// this does. A file that is not understood counts as the default value.
@@ -28,7 +26,7 @@ impl<T: Default + Serialize + DeserializeOwned> Memory<T> {
     }
 
     pub(crate) fn read<R>(&self, look: impl FnOnce(&T) -> R) -> R {
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         if let Some(file) = &self.file
             && let Ok(Some(status)) = Stat::at(file)
             && known.1 != Some(status.stamp())
@@ -41,7 +39,7 @@ impl<T: Default + Serialize + DeserializeOwned> Memory<T> {
 
     /// Other processes wait meanwhile, so that no change of theirs is lost.
     pub(crate) fn update(&self, change: impl FnOnce(&mut T)) {
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         let mut change = Some(change);
         if let Some(file) = &self.file {
             let rewrite = |old: Option<Vec<u8>>| {

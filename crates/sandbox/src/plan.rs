@@ -19,7 +19,7 @@ use crate::search::Snapshot;
 use crate::surroundings::{Surroundings, worktree_links};
 use crate::survey::Survey;
 use crate::view::{Access, View};
-use crate::{Request, Sandbox, hard_links, lock, rules};
+use crate::{Request, Sandbox, hard_links, rules};
 
 /// Works out one command's view.
 struct Planner<'a> {
@@ -72,7 +72,7 @@ impl Sandbox {
         }
         planner.close_state();
         if let Some(rules) = rules.filter(|_| self.held().enforces_rules) {
-            lock(&self.live.denials).enforce(rules, &snapshot, &mut planner.view)?;
+            self.live.denials.lock().enforce(rules, &snapshot, &mut planner.view)?;
         }
         let mut survey = Survey::default();
         if planner.view.is_writable(&self.workspace) {
@@ -91,7 +91,7 @@ impl Sandbox {
     }
 
     fn surroundings(&self, rules: Option<&FileRules>, state_folder: Option<&Path>) -> io::Result<Arc<Surroundings>> {
-        let mut known = lock(&self.live.surroundings);
+        let mut known = self.live.surroundings.lock();
         if let Some(known) = &*known {
             return Ok(known.clone());
         }

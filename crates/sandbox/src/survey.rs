@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use toolcrib_core::FileRules;
 use toolcrib_fs::Kind;
 use toolcrib_tree::FileTree;
 
-use crate::lock;
 use crate::search::{Candidate, Search, Snapshot, Step, list};
 
 /// Packages come with their authors' settings, and have to be installed and removed whole.
@@ -62,7 +62,7 @@ impl Surveyor {
 
     pub(crate) fn survey(&self, snapshot: &Snapshot<'_>) -> io::Result<Survey> {
         let judge = |it: Candidate<'_>| if it.path == self.root { Step::Enter } else { judge(it) };
-        let found = lock(&self.search).run(vec![self.root.clone()], snapshot, &judge)?;
+        let found = self.search.lock().run(vec![self.root.clone()], snapshot, &judge)?;
         let mut survey = Survey { closed: found.closed.into_iter().collect(), ..Survey::default() };
         survey.code.extend(found.links.into_iter().filter(|link| FileRules::is_named_as_code(link)));
         for path in found.taken {

@@ -6,9 +6,9 @@ use std::{env, fs, io};
 
 use toolcrib_fs::create_private_folder;
 
+use crate::Sandbox;
 use crate::links::{is_in, real};
 use crate::view::{Access, View};
-use crate::{Sandbox, lock};
 use toolcrib_fs::remove_tree;
 
 const TMP: &str = "/tmp";
@@ -94,7 +94,7 @@ impl Sandbox {
         }
         // What is mounted in it is the machine's.
         let home = self.live.toolset_rules.get().and_then(|rules| rules.home());
-        let view = lock(&self.live.last_view);
+        let view = self.live.last_view.lock();
         let shown = view.entries().map(|(path, _)| path).chain(writable.iter().map(PathBuf::as_path));
         let is_mounted = shown.chain(home).chain([&*self.workspace]).any(|it| it.starts_with(&top));
         (rest == "" || !is_mounted).then(|| Some(self.live.temp.private().ok()?.join(rest)))?

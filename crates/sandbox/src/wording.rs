@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use toolcrib_core::text;
 
+use crate::Sandbox;
 use crate::backend::Loopback;
 use crate::sandbox::Hosts;
 use crate::view::Access;
-use crate::{Sandbox, lock};
 
 /// How many of the paths in one output are looked up.
 const MAX_PATHS: usize = 50;
@@ -95,7 +95,7 @@ impl Sandbox {
 
     /// For the first path in the output that the user has, and that commands are not shown.
     fn hint_at_hidden_path(&self, output: &str) -> Option<String> {
-        let view = lock(&self.live.last_view);
+        let view = self.live.last_view.lock();
         let home = self.live.toolset_rules.get().and_then(|rules| rules.home());
         let locate = |word: &str| -> Option<PathBuf> {
             let path = match word.strip_prefix("~/") {

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, PoisonError};
 
 use tokio::sync::Mutex;
 use toolcrib_core::{Diagnostic, Tool};
@@ -25,7 +25,7 @@ pub(crate) struct ScriptSet {
     state: Mutex<LoadedFolder>,
     /// These two are apart from `state`, so that a folder without plugins holds up no call while it loads.
     has_loaded_plugins: AtomicBool,
-    survey: std::sync::Mutex<Option<Survey>>,
+    survey: parking_lot::Mutex<Option<Survey>>,
 }
 
 /// What the files showed without being run.
@@ -93,7 +93,7 @@ impl ScriptSet {
             interpreter,
             state: Mutex::default(),
             has_loaded_plugins: AtomicBool::new(false),
-            survey: std::sync::Mutex::default(),
+            survey: parking_lot::Mutex::default(),
         }
     }
 
@@ -116,7 +116,7 @@ impl ScriptSet {
 
     fn may_have_plugins(&self) -> bool {
         let Some(finder) = self.interpreter.plugin_finder() else { return false };
-        let mut last = self.survey.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.survey.lock();
         if let Some(survey) = &*last
             && survey.inputs.are_current()
         {

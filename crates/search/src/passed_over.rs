@@ -5,7 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 const MAX_NAMED: usize = 5;
 
@@ -46,7 +47,7 @@ pub struct Paths {
 impl PassedOver {
     /// The reasons that apply, the least expected first.
     pub fn by_reason(&self) -> BTreeMap<Reason, Paths> {
-        self.by_reason.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.by_reason.lock().clone()
     }
 
     /// Whether the scope had any file to search.
@@ -56,7 +57,7 @@ impl PassedOver {
 
     pub(crate) fn add(&self, reason: Reason, path: &Path) {
         let entry = (path.components().count(), path.to_owned());
-        let mut by_reason = self.by_reason.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_reason = self.by_reason.lock();
         let paths = by_reason.entry(reason).or_default();
         paths.count += 1;
         paths.first.insert(entry);

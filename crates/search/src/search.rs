@@ -1,7 +1,8 @@
 //! One pass over the files of a scope.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::error::Stopped;
 use crate::file::{FileSearcher, Options, Show};
@@ -106,9 +107,9 @@ impl<'a> Search<'a> {
     /// All files of the scope, sorted. It opens none of them.
     pub fn list(&self) -> Result<(Vec<PathBuf>, PassedOver), Stopped> {
         let (files, passed_over) = (Mutex::new(Vec::new()), PassedOver::default());
-        let keep = |file: &Path| files.lock().unwrap_or_else(PoisonError::into_inner).push(file.to_owned());
+        let keep = |file: &Path| files.lock().push(file.to_owned());
         self.visit(&[], &passed_over, &|_| true, || keep)?;
-        let mut files = files.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut files = files.into_inner();
         files.sort_unstable();
         Ok((files, passed_over))
     }

@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{PoisonError, RwLock};
+
+use parking_lot::RwLock;
 
 use crate::found::{Found, Hits, Line, Total};
 use crate::query::Query;
@@ -53,7 +54,7 @@ impl<'a> Tally<'a> {
 
     /// How many matches of this file could still be among those that are kept.
     pub(crate) fn lines_wanted(&self, file: &Path) -> usize {
-        let counts = self.counts.read().unwrap_or_else(PoisonError::into_inner);
+        let counts = self.counts.read();
         let sorts_earlier = counts.first_files.last_key_value().is_some_and(|(last, _)| file < last.as_path());
         if counts.matches_in_first_files < self.kept || sorts_earlier { self.kept } else { 0 }
     }
@@ -67,7 +68,7 @@ impl<'a> Tally<'a> {
         if in_file.matches == 0 && in_file.mentions == 0 {
             return;
         }
-        let counts = &mut *self.counts.write().unwrap_or_else(PoisonError::into_inner);
+        let counts = &mut *self.counts.write();
         for (total, lines) in [(&mut counts.matches, in_file.matches), (&mut counts.mentions, in_file.mentions)] {
             total.lines += lines;
             total.files += usize::from(lines > 0);
@@ -90,8 +91,7 @@ impl<'a> Tally<'a> {
     /// The totals, and the matches that are kept after the first `offset`.
     pub(crate) fn finish(self, offset: usize, context: usize) -> Found {
         let more_than = self.has_stopped_counting.load(Ordering::Relaxed).then(|| self.max_counted() - 1);
-        let Counts { first_files, matches, mentions, .. } =
-            self.counts.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Counts { first_files, matches, mentions, .. } = self.counts.into_inner();
         let mut page = Vec::new();
         let (mut to_skip, mut to_show) = (offset, self.kept - offset);
         for (path, InFile { mut lines, matches, .. }) in first_files {

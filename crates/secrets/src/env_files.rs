@@ -1,9 +1,10 @@
 //! Finding a project's `.env` files, and noticing when they change.
 //!
-//! This runs around every call, so it mostly looks only at the files that it knows and at their folders. It searches
-//! anew when one of those folders has changed, or when a hundred times as long has passed as the last search took.
+//! This runs around every call, so it looks only at the folders of the files that it knows. Where something follows the
+//! project's files already, it asks that. It searches all when a hundred times as long has passed as the last search took.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -20,6 +21,9 @@ const IDLE_FACTOR: u32 = 100;
 const SKIPPED_FOLDERS: [&str; 10] =
     [".git", "node_modules", "target", "vendor", ".venv", "venv", "site-packages", "__pycache__", ".next", ".cache"];
 
+/// Shows a visitor each path under the root that is new since it was last asked. It tells whether it knows.
+pub(crate) type Follower = Box<dyn FnMut(&mut dyn FnMut(&Path)) -> bool + Send>;
+
 #[derive(Default)]
 pub(crate) struct EnvFiles {
     /// It is searched with all that is below it.
@@ -31,8 +35,9 @@ pub(crate) struct EnvFiles {
     files: BTreeMap<PathBuf, Option<Stamp>>,
     /// Where those that are links lead.
     targets: Vec<PathBuf>,
-    /// The folders in which a new file is most likely.
-    watched: BTreeMap<PathBuf, Option<Stamp>>,
+    /// Each folder as it was when it was last listed.
+    listed: HashMap<PathBuf, Option<Stamp>>,
+    follower: Option<Follower>,
     next_search: Option<Instant>,
 }
 
@@ -48,16 +53,19 @@ impl EnvFiles {
         }
     }
 
+    pub(crate) fn follow(&mut self, root: &Path, follower: Follower) {
+        if self.root.as_deref() == Some(root) {
+            self.follower = Some(follower);
+        }
+    }
+
     pub(crate) fn is_env_file(&self, real: &Path) -> bool {
         dotenv::is_env_file(real) || self.targets.iter().any(|target| target == real)
     }
 
     /// The files that are new or have changed, with their bytes. Templates come first.
     pub(crate) fn changed(&mut self) -> Vec<(PathBuf, Vec<u8>)> {
-        let is_due = self.next_search.is_none_or(|time| time <= Instant::now());
-        if is_due || self.watched.iter().any(|(folder, stamp)| stamp_of(folder) != *stamp) {
-            self.search();
-        }
+        self.find_new();
         let mut changed = Vec::new();
         for (file, stamp) in &mut self.files {
             let Some(stat) = file.metadata().ok().filter(fs::Metadata::is_file).as_ref().map(Stat::of) else {
@@ -72,32 +80,60 @@ impl EnvFiles {
         changed
     }
 
-    fn search(&mut self) {
+    fn find_new(&mut self) {
         let started = Instant::now();
-        let tops = || self.root.iter().chain(&self.more_folders).cloned();
-        let known = self.files.keys().filter_map(|file| file.parent()).map(Path::to_owned);
-        self.watched = tops().chain(known).map(|folder| (folder.clone(), stamp_of(&folder))).collect();
+        let is_due = self.next_search.is_none_or(|time| time <= started);
+        if is_due {
+            self.listed.clear();
+        }
+        let is_followed = self.ask_follower();
+        let likely = self.files.keys().filter_map(|file| file.parent()).map(Path::to_owned);
+        let under_root = self.root.iter().cloned().chain(likely).filter(|_| is_due || !is_followed);
+        self.search(under_root.chain(self.more_folders.iter().cloned()).collect());
+        if is_due {
+            self.next_search = Some(Instant::now() + started.elapsed() * IDLE_FACTOR);
+        }
+        let links = self.files.keys().filter(|file| dotenv::is_env_file(file) && file.is_symlink());
+        self.targets = links.filter_map(|link| link.canonicalize().ok()).collect();
+    }
 
-        let mut folders: VecDeque<PathBuf> = tops().collect();
+    fn ask_follower(&mut self) -> bool {
+        let (Some(root), Some(follower)) = (&self.root, &mut self.follower) else { return false };
+        follower(&mut |path| {
+            if is_sought(path) && !path.iter().any(is_skipped) {
+                self.files.entry(root.join(path)).or_default();
+            }
+        })
+    }
+
+    /// It goes into no folder that is as it was.
+    fn search(&mut self, mut folders: VecDeque<PathBuf>) {
         let mut entry_count = 0;
         while let Some(folder) = folders.pop_front().filter(|_| entry_count < MAX_ENTRIES) {
+            let stamp = stamp_of(&folder);
+            if self.listed.insert(folder.clone(), stamp) == Some(stamp) {
+                continue;
+            }
             let goes_deeper = self.root.as_ref().is_some_and(|root| folder.starts_with(root));
             for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(MAX_ENTRIES) {
                 entry_count += 1;
                 let name = entry.file_name();
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    if goes_deeper && SKIPPED_FOLDERS.iter().all(|skipped| name != *skipped) {
-                        folders.push_back(entry.path());
-                    }
-                } else if dotenv::is_env_file(name.as_ref()) || dotenv::is_template(name.as_ref()) {
+                    folders.extend((goes_deeper && !is_skipped(&name)).then(|| entry.path()));
+                } else if is_sought(name.as_ref()) {
                     self.files.entry(entry.path()).or_default();
                 }
             }
         }
-        let links = self.files.keys().filter(|file| file.is_symlink() && dotenv::is_env_file(file));
-        self.targets = links.filter_map(|link| link.canonicalize().ok()).collect();
-        self.next_search = Some(Instant::now() + started.elapsed() * IDLE_FACTOR);
     }
+}
+
+fn is_sought(file: &Path) -> bool {
+    dotenv::is_env_file(file) || dotenv::is_template(file)
+}
+
+fn is_skipped(name: &OsStr) -> bool {
+    SKIPPED_FOLDERS.iter().any(|skipped| name == *skipped)
 }
 
 fn stamp_of(folder: &Path) -> Option<Stamp> {

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::{env, fmt};
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
 use crate::env_files::EnvFiles;
@@ -52,34 +53,41 @@ impl Secrets {
 
     /// Adds the `.env` files directly inside another folder.
     pub fn add_folder(&self, folder: impl Into<PathBuf>) {
-        lock(&self.0.files).add_folder(folder.into());
+        self.0.files.lock().add_folder(folder.into());
+    }
+
+    /// Lets it hear of new `.env` files at once, if `root` is its project's.
+    ///
+    /// `follower` shows its visitor each relative path that is new since it last gave `true`, or else gives `false`.
+    pub fn follow(&self, root: &Path, follower: impl FnMut(&mut dyn FnMut(&Path)) -> bool + Send + 'static) {
+        self.0.files.lock().follow(root, Box::new(follower));
     }
 
     /// Adds a secret, whose stand-in is to have this name.
     pub fn add(&self, name: &str, value: &str) {
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        lock(&self.0.told).push((name, value.to_owned()));
+        self.0.told.lock().push((name, value.to_owned()));
     }
 
     /// Stores what the project's `.env` files hold, and knows what they have held before. The first call counts.
     pub fn remember_in(&self, state_folder: &Path, project: &Path) {
-        lock(&self.0.memory).get_or_insert_with(|| Memory::new(state_folder, project));
+        self.0.memory.lock().get_or_insert_with(|| Memory::new(state_folder, project));
     }
 
     /// Why secrets could not be [remembered](Self::remember_in), if that has failed since the last call.
     pub fn take_warning(&self) -> Option<String> {
-        lock(&self.0.warning).take()
+        self.0.warning.lock().take()
     }
 
     /// Reads the `.env` files that are new or have changed. It is quick when none has.
     pub fn refresh(&self) {
         // It is held throughout, so that no other thread goes on before the new values are known.
-        let mut files = lock(&self.0.files);
+        let mut files = self.0.files.lock();
         for (file, bytes) in files.changed() {
             if dotenv::is_template(&file) {
-                lock(&self.0.table).add_template(&bytes);
+                self.0.table.lock().add_template(&bytes);
             } else {
-                lock(&self.0.table).add_env_file(&Text::of(&bytes).utf8);
+                self.0.table.lock().add_env_file(&Text::of(&bytes).utf8);
             }
         }
         // Last, so that the values which are in the files now have the plain stand-ins.
@@ -87,19 +95,19 @@ impl Secrets {
     }
 
     fn sync_memory(&self) {
-        let mut memory = lock(&self.0.memory);
-        let learnt = lock(&self.0.table).take_secret_lines();
+        let mut memory = self.0.memory.lock();
+        let learnt = self.0.table.lock().take_secret_lines();
         let Some(memory) = &mut *memory else { return };
         let recalled = memory.recall().map(|lines| {
             for line in lines {
-                lock(&self.0.table).add_env_file(line.as_bytes());
+                self.0.table.lock().add_env_file(line.as_bytes());
             }
         });
         if let Err(error) = recalled.and(memory.store(learnt)) {
             let file = memory.file().display();
             let warning =
                 format!("a secret that has left its `.env` file may not be masked: cannot use {file}: {error}");
-            *lock(&self.0.warning) = Some(warning);
+            *self.0.warning.lock() = Some(warning);
         }
     }
 
@@ -142,12 +150,12 @@ impl Secrets {
 
     /// Whether the file at this real path is a `.env` file, or one is a link to it.
     pub fn is_env_file(&self, path: &Path) -> bool {
-        lock(&self.0.files).is_env_file(path)
+        self.0.files.lock().is_env_file(path)
     }
 
     /// Gives the places of the file's secrets, in order, each with its stand-in.
     pub(crate) fn learn_env_file(&self, text: &[u8]) -> Vec<(Range<usize>, String)> {
-        let places = lock(&self.0.table).add_env_file(text);
+        let places = self.0.table.lock().add_env_file(text);
         self.sync_memory();
         places
     }
@@ -157,8 +165,8 @@ impl Secrets {
     }
 
     pub(crate) fn table(&self) -> MutexGuard<'_, Table> {
-        let mut table = lock(&self.0.table);
-        for (name, value) in lock(&self.0.told).drain(..) {
+        let mut table = self.0.table.lock();
+        for (name, value) in self.0.told.lock().drain(..) {
             table.add_value(&name, &value);
         }
         table
@@ -179,9 +187,4 @@ impl fmt::Debug for Secrets {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Secrets").finish_non_exhaustive()
     }
-}
-
-/// Locks past poisoning: one tool's panic must not end the masking.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

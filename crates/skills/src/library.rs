@@ -3,9 +3,10 @@
 //! The last scan is kept, and is used for as long as none of the paths that it looked at has changed.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
 use toolcrib_core::{Caller, Diagnostic, Prompt, PromptSource, Tool, ToolError, ToolSource, async_trait, blocking};
 use toolcrib_fs::watch::{Inputs, Watch};
 
@@ -36,7 +37,7 @@ struct Scan {
 
 impl ScanCache {
     fn last_scan(&self) -> MutexGuard<'_, Option<Scan>> {
-        self.scan.lock().unwrap_or_else(PoisonError::into_inner)
+        self.scan.lock()
     }
 
     /// Scans again if anything has changed.

@@ -5,8 +5,9 @@
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use regex::bytes::{Regex, RegexBuilder};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Range, Tree};
 
@@ -145,7 +146,7 @@ impl Grammar {
         if self.gaps.is_empty() {
             return None;
         }
-        let mut finders = FINDERS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut finders = FINDERS.lock();
         if let Some((_, finder)) = finders.iter().find(|(grammar, _)| std::ptr::eq(*grammar, self)) {
             return Some(finder.clone());
         }

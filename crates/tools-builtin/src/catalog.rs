@@ -4,10 +4,11 @@
 //! descriptions and parameters, so it needs no model.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use bm25::{Language, SearchEngine, SearchEngineBuilder};
 use heck::ToTitleCase;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -56,7 +57,7 @@ impl Index {
             (&spec.name, &spec.description, spec.input_schema()).hash(&mut hasher);
         }
         let fingerprint = hasher.finish();
-        let mut cached = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cached = self.0.lock();
         if cached.as_ref().is_some_and(|(indexed, _)| *indexed != fingerprint) {
             *cached = None;
         }

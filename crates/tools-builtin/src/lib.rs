@@ -18,7 +18,6 @@ mod shell;
 mod web;
 
 use std::sync::atomic::Ordering;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use toolcrib_core::{Capability, Plugin, Registry, SetupError};
 use toolcrib_host::Host;
@@ -71,9 +70,4 @@ impl Plugin for Builtins {
         registry.tool(dialogue::ask_question())?;
         registry.tool(dialogue::submit_and_exit())
     }
-}
-
-/// Locks past poisoning: one call's panic must not disable a tool.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

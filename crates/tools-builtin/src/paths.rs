@@ -7,13 +7,11 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use toolcrib_core::{Context, ResolvedPath, Scope, State, ToolError, text};
 use unicode_normalization::UnicodeNormalization;
-
-use crate::lock;
 
 /// A folder with more entries than this is searched only so far for a name.
 pub(crate) const MAX_NAMES_COMPARED: usize = 20_000;
@@ -27,7 +25,7 @@ impl State for Answers {}
 /// Resolves a path that a model wrote. Within a call it always gives one answer, so the tool acts on what policy judged.
 pub(crate) fn resolve(given: &str, cx: &Context) -> Result<ResolvedPath, ToolError> {
     let answers = cx.state::<Answers>(Scope::Call);
-    lock(&answers.0).entry(given.to_owned()).or_insert_with(|| interpret(given, cx)).clone()
+    answers.0.lock().entry(given.to_owned()).or_insert_with(|| interpret(given, cx)).clone()
 }
 
 fn interpret(given: &str, cx: &Context) -> Result<ResolvedPath, ToolError> {

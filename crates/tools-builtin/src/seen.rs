@@ -6,13 +6,12 @@
 use std::collections::HashMap;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use toolcrib_core::{Context, Scope, State};
 use toolcrib_fs::Stamp;
 use xxhash_rust::xxh3::xxh3_64;
-
-use crate::lock;
 
 /// Up to this size, a file's lines are told apart.
 pub(crate) const MAX_SMALL_FILE_BYTES: u64 = 256 << 10;
@@ -106,7 +105,7 @@ impl Seen {
     }
 
     pub(crate) fn get(&self, path: &Path) -> Option<Known> {
-        lock(&self.0).versions.get(path).map(|(_, known)| known.clone())
+        self.0.lock().versions.get(path).map(|(_, known)| known.clone())
     }
 
     /// For a read that shows only a part of `bytes`. It renews the line numbers, but may miss what others have changed.
@@ -116,7 +115,7 @@ impl Seen {
     }
 
     pub(crate) fn remember(&self, path: &Path, known: Known) {
-        let mut files = lock(&self.0);
+        let mut files = self.0.lock();
         files.remove(path);
         files.clock += 1;
         files.line_count += line_count(&known);
@@ -128,7 +127,7 @@ impl Seen {
     }
 
     pub(crate) fn forget(&self, path: &Path) {
-        lock(&self.0).remove(path);
+        self.0.lock().remove(path);
     }
 }
 
@@ -179,7 +178,7 @@ mod tests {
         let older = seen.get(&path(MAX_FILES / 3)).unwrap().version;
         assert!(older.lines().is_none() && !older.is_current(&path(0), b"other"));
         assert_eq!(seen.get(&path(MAX_FILES)).unwrap().version.lines().unwrap().len(), 100);
-        let files = lock(&seen.0);
+        let files = seen.0.lock();
         let kept: usize = files.versions.values().map(|(_, known)| line_count(known)).sum();
         assert!(kept == files.line_count && kept <= MAX_LINES);
     }

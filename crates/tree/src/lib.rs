@@ -24,8 +24,10 @@ mod tracked;
 
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 pub use toolcrib_fs::{Kind, Stat, now};
 
@@ -98,7 +100,7 @@ impl FileTree {
 
     /// Whether it is certain that nothing has changed since `snapshot`. It never blocks.
     pub fn is_still(&self, snapshot: &Arc<Folder>) -> bool {
-        let Ok(current) = self.current.try_lock() else { return false };
+        let Some(current) = self.current.try_lock() else { return false };
         let (Some(watcher), Some((last, lister))) = (&current.watcher, &current.last) else { return false };
         let is_quiet = Arc::ptr_eq(last, snapshot) && watcher.is_quiet() && !current.is_walk_due();
         is_quiet && lister.polled.are_few() && !lister.polled.have_changed() && lister.tracked.are_current()
@@ -114,13 +116,13 @@ impl FileTree {
         ignore_files::are_the_same(folder, &self.root)
     }
 
-    /// Whether the last snapshot left the tree under watch, so that the next one is quick.
+    /// Whether the last snapshot left the tree under watch, so that the next one is quick. It waits for one under way.
     pub fn is_watched(&self) -> bool {
         self.current().watcher.is_some()
     }
 
     fn current(&self) -> MutexGuard<'_, Current> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
+        self.current.lock()
     }
 
     fn update(&self, current: &mut Current) -> io::Result<Arc<Folder>> {

@@ -4,9 +4,9 @@
 //! walker, which would drop an entry unseen.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use ignore::{IncrementalIgnore, WalkBuilder, WalkState};
+use parking_lot::Mutex;
 use toolcrib_fs::Kind;
 
 use crate::ignore_files::{ANY_NAME, walker};
@@ -70,7 +70,7 @@ impl Scan {
         let mut walker = WalkBuilder::new(&self.root);
         walker.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
         let tracked = Mutex::new(TrackedFiles::default());
-        let is_tracked = &|path: &Path| tracked.lock().unwrap_or_else(PoisonError::into_inner).has(path);
+        let is_tracked = &|path: &Path| tracked.lock().has(path);
         walker.build_parallel().run(|| {
             let mut visit = new_visitor();
             let (mut rules, mut folders) = (self.rules.clone(), 0_usize);

@@ -1,8 +1,8 @@
 //! From a user's settings to a model.
 
 use std::env;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use toolcrib_core::SetupError;
 
 use super::api::Settings;

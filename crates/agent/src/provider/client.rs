@@ -1,9 +1,9 @@
 //! One request, from the conversation to the reply.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use reqwest::{Response, Url};
 use serde_json::Map;
 use toolcrib_core::async_trait;
@@ -59,7 +59,7 @@ impl ApiModel {
     }
 
     fn refusals(&self) -> MutexGuard<'_, Refusals> {
-        self.refusals.lock().unwrap_or_else(PoisonError::into_inner)
+        self.refusals.lock()
     }
 
     fn prepare(&self, request: Request<'_>) -> (Exchange, Suspects) {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use toolcrib_core::{
     Arguments, Content, Context, Diagnostic, DiagnosticKind, Effect, Hook, Review, Revision, Scope, State, ToolResult,
     async_trait, text,
@@ -43,7 +43,7 @@ impl Notes {
     }
 
     fn lock(&self) -> MutexGuard<'_, Vec<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
-use std::sync::Mutex;
+
+use parking_lot::Mutex;
 
 use super::wider::WiderRule;
 use crate::effect::ExactEffect;
-use crate::{Decision, Effect, lock};
+use crate::{Decision, Effect};
 
 /// What an "always" is remembered by. A path counts as where it leads, however it was written.
 #[derive(PartialEq, Eq, Hash)]
@@ -54,7 +55,7 @@ struct Approved {
 
 impl Approvals {
     pub(super) fn cover(&self, tool: &str, decision: &Decision) -> bool {
-        let approved = lock(&self.0);
+        let approved = self.0.lock();
         let is_always = |subject| approved.always.contains(&(tool.to_owned(), subject));
         let is_covered = |effect| is_always(Subject::of(effect)) || approved.has_rule_for(effect, decision);
         decision.in_question.iter().all(is_covered) && Subject::besides_effects(decision).into_iter().all(is_always)
@@ -64,11 +65,11 @@ impl Approvals {
     pub(super) fn remember(&self, tool: &str, decision: &Decision) {
         let repeatable = decision.in_question.iter().filter(|effect| effect.is_repeatable());
         let subjects = repeatable.map(Subject::of).chain(Subject::besides_effects(decision));
-        lock(&self.0).always.extend(subjects.map(|subject| (tool.to_owned(), subject)));
+        self.0.lock().always.extend(subjects.map(|subject| (tool.to_owned(), subject)));
     }
 
     pub(super) fn remember_rule(&self, rule: WiderRule, decision: &Decision) {
-        lock(&self.0).rules.push((rule, decision.ask_rules.clone().unwrap_or_default()));
+        self.0.lock().rules.push((rule, decision.ask_rules.clone().unwrap_or_default()));
     }
 }
 

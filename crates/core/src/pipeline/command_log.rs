@@ -3,12 +3,14 @@
 //! A command is part of its call's record. If it outlasts the call, that record has it without an ending, and a second
 //! one follows when it ends, under the call's id with `/job` after it. Nothing in here keeps a call or a toolset alive.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::toolset::Parts;
 use crate::{
-    CallRecord, Caller, CommandEnding, CommandRecord, Context, Effect, ErrorKind, Invocation, Secrets, lock, random_id,
+    CallRecord, Caller, CommandEnding, CommandRecord, Context, Effect, ErrorKind, Invocation, Secrets, random_id,
 };
 
 /// Further commands of a call are each on record by themselves.
@@ -71,7 +73,7 @@ impl OpenCommand {
     /// For a command that a tool has started.
     pub fn of_call(cx: &Context, command: CommandRecord) -> Self {
         let source = Source::new(cx.caller(), &cx.spec().name, format!("{}/job", cx.call_id()));
-        let mut listed = lock(&cx.0.commands);
+        let mut listed = cx.0.commands.lock();
         let mut place = None;
         if listed.len() < MAX_COMMANDS && cx.0.control.require_live().is_ok() {
             place = Some((cx.0.commands.clone(), listed.len()));
@@ -99,13 +101,13 @@ impl OpenCommand {
 
     /// Records how it ended, with the last lines of `output`. Only the first ending counts.
     pub fn end(&self, ending: CommandEnding, output: &[u8]) {
-        let Some(mut command) = lock(&self.command).take() else { return };
+        let Some(mut command) = self.command.lock().take() else { return };
         let Some(parts) = self.source.toolset.upgrade() else { return };
         let error = (ending != CommandEnding::Code(0)).then_some(ErrorKind::Failed);
         command.ending = Some(ending);
         command.last_lines = last_lines(output, &parts.secrets);
         if let Some((listed, place)) = &self.place
-            && let Some(slot) = lock(listed).get_mut(*place)
+            && let Some(slot) = listed.lock().get_mut(*place)
         {
             *slot = command;
             return;

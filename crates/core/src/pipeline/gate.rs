@@ -14,7 +14,7 @@ use super::wider::WiderRule;
 use crate::effect::ExactEffect;
 use crate::{
     Approval, ApprovalRequest, Approver, Arguments, Context, Decision, Effect, Prepared, ResolvedPath, ToolError,
-    Verdict, lock,
+    Verdict,
 };
 
 impl Context {
@@ -52,7 +52,7 @@ impl Context {
 /// Policy's answer alone. It may block.
 pub(super) fn decide(cx: &Context, effects: &[Effect]) -> Decision {
     let git_code = git_code::at_stake(effects, cx);
-    let mut history = lock(&cx.0.ledger.history);
+    let mut history = cx.0.ledger.history.lock();
     let as_a_whole = history.is_admitted_whole.then(|| cx.0.access.approved());
     let access = as_a_whole.as_ref().unwrap_or(&cx.0.access);
     let decision = cx.parts().policy.decide(access, cx.mode(), effects, &git_code);
@@ -78,7 +78,7 @@ pub(super) async fn review(
         let review = hook.review(arguments, effects, &cx.for_review()).await;
         decision.heed(review, arguments, effects);
     }
-    lock(&cx.0.ledger.history).note(&decision);
+    cx.0.ledger.history.lock().note(&decision);
     decision
 }
 
@@ -104,7 +104,7 @@ pub(super) async fn admit(
             let _ = cx.0.prepared.set(state);
         }
     }
-    let mut history = lock(&cx.0.ledger.history);
+    let mut history = cx.0.ledger.history.lock();
     for effect in effects {
         if effect.is_repeatable() {
             history.admitted.insert(ExactEffect(effect.clone()));
@@ -130,7 +130,7 @@ async fn admit_more(
 ) -> Result<(), ToolError> {
     cx.0.control.require_live()?;
     {
-        let mut history = lock(&cx.0.ledger.history);
+        let mut history = cx.0.ledger.history.lock();
         effects.retain(|effect| !history.claim(effect));
     }
     if effects.is_empty() {
@@ -149,7 +149,7 @@ async fn admit_more(
     // What no hook has reviewed is not let through for the tool too.
     if !cx.is_in_review() {
         let repeatable = effects.into_iter().filter(Effect::is_repeatable);
-        lock(&cx.0.ledger.history).admitted.extend(repeatable.map(ExactEffect));
+        cx.0.ledger.history.lock().admitted.extend(repeatable.map(ExactEffect));
     }
     Ok(())
 }
@@ -167,7 +167,7 @@ pub(super) fn arguments_so_far(cx: &Context) -> Arguments {
 fn read_verdict(cx: &Context, path: ResolvedPath) -> Verdict {
     let holds_it = |effect: &&Effect| matches!(effect, Effect::Read(folder) if path.real().starts_with(folder.real()));
     let admitted_folders = || {
-        let history = lock(&cx.0.ledger.history);
+        let history = cx.0.ledger.history.lock();
         history.admitted.iter().map(|exact| &exact.0).filter(holds_it).cloned().collect()
     };
     cx.parts().policy.decide_within(&Effect::Read(path.clone()), admitted_folders, cx.mode())

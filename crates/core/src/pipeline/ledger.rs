@@ -1,7 +1,9 @@
 //! What policy has seen of one call, and said to it.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
 
 use crate::effect::ExactEffect;
 use crate::{Arguments, Decision, Effect};

@@ -2,11 +2,9 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
-
-use crate::lock;
 
 #[derive(Default)]
 pub(crate) struct WriteLocks {
@@ -23,7 +21,7 @@ impl WriteLocks {
         loop {
             let released = self.released.notified();
             {
-                let mut held = lock(&self.held);
+                let mut held = self.held.lock();
                 if !files.iter().any(|file| held.contains(file)) {
                     held.extend(files.iter().cloned());
                     return Some(Held { locks: self, files });
@@ -41,7 +39,7 @@ pub(super) struct Held<'a> {
 
 impl Drop for Held<'_> {
     fn drop(&mut self) {
-        let mut held = lock(&self.locks.held);
+        let mut held = self.locks.held.lock();
         for file in self.files {
             held.remove(file);
         }

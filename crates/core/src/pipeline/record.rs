@@ -6,7 +6,7 @@ use tracing::Span;
 use tracing::field::{Empty, display};
 
 use crate::context::Origin;
-use crate::{CallRecord, Context, Decision, Effect, ErrorKind, Listing, lock, text};
+use crate::{CallRecord, Context, Decision, Effect, ErrorKind, Listing, text};
 
 const MAX_NAME_CHARS: usize = 100;
 
@@ -33,14 +33,14 @@ impl Drop for Recorder<'_> {
         if let Some(cx) = &self.cx {
             cx.0.control.is_over.store(true, Ordering::Release);
         }
-        let history = self.cx.as_ref().map(|cx| lock(&cx.0.ledger.history));
+        let history = self.cx.as_ref().map(|cx| cx.0.ledger.history.lock());
         let name = text::clip(self.name, MAX_NAME_CHARS);
         let tool = self.cx.as_ref().map_or(&*name, |cx| &cx.spec().name);
         let effects = history.as_ref().map_or(&[][..], |history| &history.effects);
         let decision = history.as_ref().and_then(|history| history.decision.as_ref());
-        let searches = self.cx.as_ref().map(|cx| lock(&cx.0.searches).clone()).unwrap_or_default();
+        let searches = self.cx.as_ref().map(|cx| cx.0.searches.lock().clone()).unwrap_or_default();
         // A command that ends later no longer finds its place among them.
-        let commands = self.cx.as_ref().map(|cx| std::mem::take(&mut *lock(&cx.0.commands))).unwrap_or_default();
+        let commands = self.cx.as_ref().map(|cx| std::mem::take(&mut *cx.0.commands.lock())).unwrap_or_default();
         let record = CallRecord {
             searches: &searches,
             commands: &commands,
@@ -64,7 +64,7 @@ fn has_run_in_the_open_world(cx: &Context) -> bool {
 }
 
 pub(super) fn record_start(cx: &Context, effects: &[Effect]) {
-    let decision = lock(&cx.0.ledger.history).decision.clone();
+    let decision = cx.0.ledger.history.lock().decision.clone();
     let record = record_of(&cx.0.origin, &cx.spec().name, effects, decision.as_ref());
     for hook in &cx.parts().hooks {
         hook.record_start(&record);

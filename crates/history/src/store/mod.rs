@@ -25,8 +25,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
 
+use parking_lot::{Mutex, MutexGuard};
 use toolcrib_fs::{Wait, create_private_folder, require_size_allowed};
 
 pub(crate) use self::content::{Batch, Content};
@@ -36,7 +36,6 @@ pub(crate) use self::known::{Known, KnownFiles, Record, Sighting};
 pub(crate) use self::links::Links;
 pub(crate) use self::log::{Log, Pending};
 use crate::limits::Limits;
-use crate::lock;
 use crate::version::{SavedFile, Version};
 
 const RESERVE_BYTES: usize = 2 << 20;
@@ -82,7 +81,7 @@ impl Store {
 
     /// Waits for other threads and processes, and creates the store if there is none.
     pub(crate) fn lock(&self) -> io::Result<Locked<'_>> {
-        let mut open = lock(&self.open);
+        let mut open = self.open.lock();
         let content_folder = self.content_folder();
         let held = loop {
             let held = File::open(&content_folder).or_else(|_| self.create(&self.root))?;
@@ -127,7 +126,7 @@ impl Store {
 
     /// Whether it is certain that the content is as this process left it. It never blocks.
     pub(crate) fn is_untouched(&self) -> bool {
-        self.open.try_lock().is_ok_and(|open| open.content.as_ref().is_some_and(Content::is_untouched))
+        self.open.try_lock().is_some_and(|open| open.content.as_ref().is_some_and(Content::is_untouched))
     }
 
     /// The room on the store's disk. If that is nearly none, the reserve is given up first.

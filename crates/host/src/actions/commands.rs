@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use toolcrib_core::{
     CommandEnding, CommandRecord, Diagnostic, DiagnosticKind, Effect, ErrorKind, OpenCommand, Scope, State, ToolError,
     blocking, text,
@@ -16,7 +17,7 @@ use super::Actions;
 use crate::command::Command;
 use crate::command::effects::{self, TimeSpent};
 use crate::process::{Process, ending_of};
-use crate::{lock, steps};
+use crate::steps;
 
 /// For each of the two streams of [`Actions::run`].
 const MAX_OUTPUT_BYTES: usize = 32 << 20;
@@ -103,8 +104,8 @@ impl Actions {
     /// What the command would do, for a tool to [declare](toolcrib_core::Tool::effects). It runs nothing.
     pub fn effects(&self, command: &Command) -> Result<Vec<Effect>, ToolError> {
         let declared = self.cx.state::<Declared>(Scope::Call);
-        let analyzed = Arc::new(self.analyze(command, &mut lock(&declared.time_spent))?);
-        lock(&declared.commands).insert(command.clone(), analyzed.clone());
+        let analyzed = Arc::new(self.analyze(command, &mut declared.time_spent.lock())?);
+        declared.commands.lock().insert(command.clone(), analyzed.clone());
         Ok(analyzed.effects.clone())
     }
 
@@ -215,7 +216,7 @@ impl Actions {
     }
 
     async fn admit(&self, command: &Command) -> Result<(Launch, Notes), ToolError> {
-        let declared = lock(&self.cx.state::<Declared>(Scope::Call).commands).get(command).cloned();
+        let declared = self.cx.state::<Declared>(Scope::Call).commands.lock().get(command).cloned();
         let analyzed = match declared {
             Some(analyzed) => analyzed,
             None => {

@@ -1,12 +1,10 @@
 //! Reading and changing files.
 
-use std::sync::Mutex;
-
+use parking_lot::Mutex;
 use toolcrib_core::{Effect, Prepared, ResolvedPath, ToolError, blocking};
 
 use super::Actions;
 use crate::files::{Baseline, Draft, require_no_link};
-use crate::lock;
 
 const MAX_READ_MEGABYTES: u64 = 64;
 
@@ -116,7 +114,7 @@ impl Actions {
         blocking(move || {
             host.edit(&cx, &files, |draft| {
                 if let Some(Previewed(baseline)) = cx.prepared() {
-                    draft.require_unchanged(&mut lock(baseline))?;
+                    draft.require_unchanged(&mut baseline.lock())?;
                 }
                 stage(draft)
             })

@@ -10,15 +10,15 @@ mod tests;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use toolcrib_core::{Context, Diagnostic, ResolvedPath, Scope, State, ToolError, Workspace};
 use toolcrib_fs::{EditLocks, Wait};
 use toolcrib_history::{Checkpoints, EditId, Undone, edit_unrecorded};
 
 pub(crate) use self::draft::Baseline;
 pub use self::draft::{Draft, Lifted, StagedChange};
-use crate::{Actions, Host, lock, steps};
+use crate::{Actions, Host, steps};
 
 /// The edits of one call so far.
 #[derive(Default)]
@@ -64,8 +64,8 @@ impl Host {
         };
         history.iter().flat_map(|history| history.take_notices()).for_each(|notice| cx.report(Diagnostic::new(notice)));
         let edited = cx.state::<Edited>(Scope::Call);
-        lock(&edited.edits).extend(written.map_err(ToolError::failed)?);
-        lock(&edited.files).extend(changed().map(|slot| slot.path.clone()));
+        edited.edits.lock().extend(written.map_err(ToolError::failed)?);
+        edited.files.lock().extend(changed().map(|slot| slot.path.clone()));
         Ok(staged)
     }
 
@@ -83,14 +83,14 @@ impl Host {
 impl Actions {
     /// The files that this call's edits have changed, whether or not the tool declared them.
     pub fn edited_files(&self) -> Vec<PathBuf> {
-        lock(&self.cx.state::<Edited>(Scope::Call).files).clone()
+        self.cx.state::<Edited>(Scope::Call).files.lock().clone()
     }
 
     /// Makes what has become of those files since part of the edits, and gives the ones that differ. It blocks.
     ///
     /// A hook calls it after a formatter, so that an undo takes back both.
     pub fn amend_edits(&self) -> io::Result<Vec<PathBuf>> {
-        let edits = lock(&self.cx.state::<Edited>(Scope::Call).edits).clone();
+        let edits = self.cx.state::<Edited>(Scope::Call).edits.lock().clone();
         match self.host().history_of(&self.cx) {
             Some(history) if !edits.is_empty() => history.amend(&edits),
             _ => Ok(Vec::new()),

@@ -4,9 +4,10 @@
 //! is matched to one of them where that is possible.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
+use parking_lot::Mutex;
 use rmcp::model::{
     ClientCapabilities, ClientConfig, ClientJsonRpcMessage, ClientNotification, ElicitRequestParams, ElicitResult,
     GetExtensions, GetMeta, Implementation, JsonRpcMessage, ProgressToken, ProtocolVersion, RequestId,
@@ -20,7 +21,7 @@ use tokio::sync::broadcast;
 use toolcrib_core::{Context, Form, Notifier, Progress};
 
 use crate::relay::Event;
-use crate::{lock, typed};
+use crate::typed;
 
 /// Outlives the connections to its server.
 pub(super) struct Inbox {
@@ -59,7 +60,7 @@ impl Listener {
 
     /// A server does not say which call its question or log belongs to. With several callers, that is unknown.
     fn only_caller(&self) -> Option<Context> {
-        let calls = lock(&self.calls);
+        let calls = self.calls.lock();
         let (_, latest) = calls.iter().max_by_key(|(id, _)| match id {
             RequestId::Number(number) => *number,
             _ => 0,
@@ -73,7 +74,7 @@ impl Listener {
         let event = match notification {
             ServerNotification::ProgressNotification(notification) => {
                 let step = &notification.params;
-                let calls = lock(&self.calls);
+                let calls = self.calls.lock();
                 if let Some(call) =
                     calls.values().find(|call| call.progress_token.as_ref() == Some(&step.progress_token))
                 {
@@ -164,12 +165,12 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for ObservedTransport<T> {
             JsonRpcMessage::Request(sent) => {
                 if let Some(cx) = sent.request.extensions_mut().remove::<Context>() {
                     let progress_token = sent.request.get_meta().get_progress_token();
-                    lock(&self.listener.calls).insert(sent.id.clone(), PendingCall { progress_token, cx });
+                    self.listener.calls.lock().insert(sent.id.clone(), PendingCall { progress_token, cx });
                 }
             }
             JsonRpcMessage::Notification(sent) => {
                 if let ClientNotification::CancelledNotification(cancelled) = &sent.notification {
-                    lock(&self.listener.calls).retain(|id, _| Some(id) != cancelled.params.request_id.as_ref());
+                    self.listener.calls.lock().retain(|id, _| Some(id) != cancelled.params.request_id.as_ref());
                 }
             }
             _ => {}
@@ -182,9 +183,9 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for ObservedTransport<T> {
         match &message {
             JsonRpcMessage::Notification(received) => self.listener.on_notification(&received.notification),
             JsonRpcMessage::Response(response) => {
-                lock(&self.listener.calls).remove(&response.id);
+                self.listener.calls.lock().remove(&response.id);
             }
-            JsonRpcMessage::Error(error) => lock(&self.listener.calls).retain(|id, _| Some(id) != error.id.as_ref()),
+            JsonRpcMessage::Error(error) => self.listener.calls.lock().retain(|id, _| Some(id) != error.id.as_ref()),
             JsonRpcMessage::Request(_) => {}
         }
         Some(message)

@@ -40,7 +40,6 @@ use self::settings::{Dialect, Entry, Settings, Target};
 pub use self::settings::{add_server, remove_server, server_names};
 use self::source::Source;
 use self::upstream::Upstream;
-use crate::lock;
 
 /// A client that falls further behind misses the oldest notifications.
 const EVENT_BACKLOG: usize = 1024;
@@ -142,7 +141,7 @@ impl Bridge {
             } else {
                 ServerState::Ready
             };
-            let last_error = lock(&source.upstream.last_error).clone();
+            let last_error = source.upstream.last_error.lock().clone();
             ServerStatus { name: name.clone(), file: file.clone(), state, tools, last_error }
         };
         join_all(self.sources().iter().map(status)).await

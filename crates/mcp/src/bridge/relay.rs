@@ -21,7 +21,6 @@ use super::connection::{Connection, Failure};
 use super::names;
 use super::subscriptions::Subscriptions;
 use super::upstream::Upstream;
-use crate::lock;
 use crate::relay::{Event, LOG_LEVELS, List, Relay, severity};
 
 /// Once one server has a template for a resource, the others have this long to offer a better one.
@@ -145,7 +144,7 @@ impl Relay for Upstreams {
         let holders = self.holders(uri).await;
         for upstream in &holders {
             let is_new = {
-                let resources = &mut lock(&upstream.subscriptions).resources;
+                let resources = &mut upstream.subscriptions.lock().resources;
                 if resources.len() == MAX_SUBSCRIPTIONS && !resources.contains(uri) {
                     let message = format!("A server has at most {MAX_SUBSCRIPTIONS} subscriptions.");
                     return Err(ErrorData::invalid_params(message, None));
@@ -164,8 +163,8 @@ impl Relay for Upstreams {
     async fn want_logs(&self, least_severity: usize) {
         let lower_level = async |upstream: &Arc<Upstream>| {
             let log_level = Some(LOG_LEVELS[least_severity]);
-            if lock(&upstream.subscriptions).log_level.is_none_or(|level| severity(&level.into()) > least_severity) {
-                lock(&upstream.subscriptions).log_level = log_level;
+            if upstream.subscriptions.lock().log_level.is_none_or(|level| severity(&level.into()) > least_severity) {
+                upstream.subscriptions.lock().log_level = log_level;
                 send_if_connected(upstream, Subscriptions { log_level, ..Subscriptions::default() }).await;
             }
         };

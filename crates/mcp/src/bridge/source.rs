@@ -4,10 +4,11 @@
 //! in the background, so that it does not slow down every list.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 use toolcrib_core::text::clip;
 use toolcrib_core::{Tool, ToolSource, async_trait};
@@ -16,7 +17,6 @@ use super::connection::Failure;
 use super::tool::BridgedTool;
 use super::upstream::Upstream;
 use super::{mend, names};
-use crate::lock;
 
 /// After this long, a list has a server that failed tried again, without waiting for it.
 const RETRY_AFTER: Duration = Duration::from_secs(30);
@@ -47,11 +47,11 @@ impl Source {
     }
 
     fn table(&self) -> Table {
-        lock(&self.listed.table).clone()
+        self.listed.table.lock().clone()
     }
 
     pub(super) fn has_failed(&self) -> bool {
-        lock(&self.listed.failed_at).is_some()
+        self.listed.failed_at.lock().is_some()
     }
 
     /// Asks the server for its tools, unless the last list still holds. A task finishes what a caller gives up.
@@ -63,18 +63,18 @@ impl Source {
         let asked_at = Instant::now();
         let refresh = async move {
             let mut is_listed = this.listed.is_listed.lock().await;
-            let has_just_failed = lock(&this.listed.failed_at).is_some_and(|at| at > asked_at);
+            let has_just_failed = this.listed.failed_at.lock().is_some_and(|at| at > asked_at);
             if this.is_current(*is_listed) || has_just_failed {
                 return;
             }
             let table = this.fetch().await;
             *is_listed = table.is_some();
             let Some(table) = table else {
-                *lock(&this.listed.failed_at) = Some(Instant::now());
+                *this.listed.failed_at.lock() = Some(Instant::now());
                 return;
             };
-            *lock(&this.listed.table) = table;
-            let had_failed = lock(&this.listed.failed_at).take().is_some();
+            *this.listed.table.lock() = table;
+            let had_failed = this.listed.failed_at.lock().take().is_some();
             if had_failed {
                 this.upstream.inbox.notifier.changed();
             }
@@ -132,7 +132,7 @@ impl Source {
     }
 
     async fn current(&self) -> Table {
-        let failed_at = *lock(&self.listed.failed_at);
+        let failed_at = *self.listed.failed_at.lock();
         match failed_at {
             None => self.refresh().await,
             Some(at) if at.elapsed() > RETRY_AFTER => {
@@ -164,7 +164,7 @@ impl ToolSource for Source {
     }
 
     fn why_missing(&self, _name: &str) -> Option<String> {
-        let error = lock(&self.upstream.last_error).clone().filter(|_| self.has_failed())?;
+        let error = self.upstream.last_error.lock().clone().filter(|_| self.has_failed())?;
         Some(format!("The MCP server `{}` failed: {error}", self.upstream.entry.name))
     }
 

@@ -4,11 +4,12 @@
 //! calls that arrive together start one process.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 use toolcrib_core::{CancellationToken, Diagnostic, DiagnosticKind};
@@ -19,7 +20,6 @@ use super::connection::{Connection, Failure};
 use super::inbox::Inbox;
 use super::settings::Entry;
 use super::subscriptions::Subscriptions;
-use crate::lock;
 use crate::relay::Event;
 
 /// After this long, the user is told what toolcrib is waiting for.
@@ -63,13 +63,13 @@ impl Upstream {
 
     /// The connection, if there is one right now.
     pub(super) fn live_connection(&self) -> Option<Arc<Connection>> {
-        let attempt = lock(&self.attempt).clone()?;
+        let attempt = self.attempt.lock().clone()?;
         let connection = attempt.now_or_never()?.ok()?;
         connection.is_alive().then_some(connection)
     }
 
     pub(super) fn has_failed_to_start(&self) -> bool {
-        matches!(lock(&self.attempt).clone().and_then(FutureExt::now_or_never), Some(Err(_)))
+        matches!(self.attempt.lock().clone().and_then(FutureExt::now_or_never), Some(Err(_)))
     }
 
     /// The connection, made anew if the server has gone or hangs.
@@ -87,7 +87,7 @@ impl Upstream {
     async fn ensure_started(self: &Arc<Self>) -> Result<Arc<Connection>, String> {
         self.first_start.get_or_init(Instant::now);
         let attempt = {
-            let mut slot = lock(&self.attempt);
+            let mut slot = self.attempt.lock();
             if slot.as_ref().is_some_and(is_over) {
                 *slot = None;
             }
@@ -148,7 +148,7 @@ impl Upstream {
             let _ = self.inbox.events.send(Event::PromptsChanged);
             let _ = self.inbox.events.send(Event::ResourcesChanged);
         }
-        let subscriptions = lock(&self.subscriptions).clone();
+        let subscriptions = self.subscriptions.lock().clone();
         let receiver = connection.clone();
         tokio::spawn(async move { subscriptions.send(&receiver).await });
         Ok(connection)
@@ -158,7 +158,7 @@ impl Upstream {
     pub(super) fn report(&self, problem: &str) -> String {
         let problem = self.entry.secrets.hide(problem);
         let message = format!("the MCP server `{}` failed: {problem}", self.entry.name);
-        *lock(&self.last_error) = Some(problem);
+        *self.last_error.lock() = Some(problem);
         if !self.closed.is_cancelled() {
             let mut diagnostic = Diagnostic::new(&message).of_kind(DiagnosticKind::ServerFailure);
             if let Some(file) = &self.entry.file {
@@ -185,7 +185,7 @@ impl Upstream {
     /// `params` with what a stateless server has to be told on every request.
     pub(super) fn with_log_level(&self, connection: &Connection, mut params: Value) -> Value {
         if connection.is_stateless()
-            && let Some(level) = lock(&self.subscriptions).log_level
+            && let Some(level) = self.subscriptions.lock().log_level
         {
             params["_meta"] = json!({"io.modelcontextprotocol/logLevel": level});
         }
@@ -194,7 +194,7 @@ impl Upstream {
 
     pub(super) async fn close(&self) {
         self.closed.cancel();
-        let attempt = lock(&self.attempt).take();
+        let attempt = self.attempt.lock().take();
         if let Some(attempt) = attempt
             && let Ok(connection) = attempt.await
         {

@@ -1,15 +1,14 @@
 //! Methods beyond MCP's own, for a client that knows them.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rmcp::model::{CustomNotification, CustomRequest, ErrorCode, RequestId, ServerNotification, ServerRequest};
 use rmcp::service::{PeerRequestOptions, RequestContext, ServiceError};
 use rmcp::{ErrorData, Peer, RoleServer};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 use toolcrib_core::{Caller, CancellationToken, async_trait};
-
-use crate::lock;
 
 /// JSON-RPC leaves this code to the server.
 const FAILED: ErrorCode = ErrorCode(-32000);
@@ -89,7 +88,7 @@ impl Link {
 
     /// Waits for the other requests that the client has cancelled. It gets no answer to those, so it cannot wait itself.
     pub async fn await_cancelled(&self) {
-        let others = lock(&self.running).clone();
+        let others = self.running.lock().clone();
         for other in others.iter().filter(|other| other.request != self.request && other.cancelled.is_cancelled()) {
             other.over.cancelled().await;
         }
@@ -117,7 +116,7 @@ impl Extended {
         let over = CancellationToken::new();
         let _over_on_return = over.clone().drop_guard();
         {
-            let mut running = lock(&self.running);
+            let mut running = self.running.lock();
             running.retain(|other| !other.over.is_cancelled());
             running.push(Running { request: request.id.clone(), cancelled: request.ct.clone(), over });
         }

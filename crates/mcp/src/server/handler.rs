@@ -5,9 +5,10 @@
 #![expect(deprecated, reason = "clients of the versions before 2026-07-28 subscribe and log this way")]
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CompleteRequestParams, CompleteResult, CustomRequest, CustomResult,
     DiscoverResult, ErrorCode, GetPromptRequestParams, GetPromptResponse, Implementation, InitializeRequestParams,
@@ -30,7 +31,7 @@ use super::shutdown::{SessionEnd, Shutdown};
 use super::suspended::{Fingerprint, SuspendedCalls};
 use super::{clients, prompts};
 use crate::relay::{List, Relay, severity};
-use crate::{lock, typed};
+use crate::typed;
 
 /// How long the handshake waits for the bridged servers' instructions, from when they were started.
 const INSTRUCTIONS_WAIT: Duration = Duration::from_secs(1);
@@ -93,9 +94,9 @@ impl Handler {
         }
         let texts: Vec<String> =
             self.instructions.iter().map(|text| self.caller.masked(text)).chain(bridged.take(&self.caller)).collect();
-        *lock(&self.late_instructions) = bridged;
+        *self.late_instructions.lock() = bridged;
         let mut all = texts.join("\n\n");
-        *lock(&self.surplus_instructions) = client.and_then(|client| clients::split_off_surplus(&client, &mut all));
+        *self.surplus_instructions.lock() = client.and_then(|client| clients::split_off_surplus(&client, &mut all));
         Some(all).filter(|all| !all.is_empty())
     }
 
@@ -159,8 +160,8 @@ impl Handler {
                 (Step::Done(mut result), _) => {
                     // Nobody reads the result of a cancelled request.
                     if !request.ct.is_cancelled() {
-                        let late = lock(&self.late_instructions).take(&self.caller);
-                        let surplus = lock(&self.surplus_instructions).take();
+                        let late = self.late_instructions.lock().take(&self.caller);
+                        let surplus = self.surplus_instructions.lock().take();
                         result.output.content.extend(surplus.into_iter().chain(late).map(Content::Text));
                     }
                     return response(&result);
@@ -290,12 +291,12 @@ impl ServerHandler for Handler {
 
     async fn subscribe(&self, params: SubscribeRequestParams, request: Request) -> Result<(), ErrorData> {
         self.unless_cancelled(&request, self.relay()?.subscribe(&params.uri)).await??;
-        lock(&self.filter).resources.insert(params.uri);
+        self.filter.lock().resources.insert(params.uri);
         Ok(())
     }
 
     async fn unsubscribe(&self, params: UnsubscribeRequestParams, _: Request) -> Result<(), ErrorData> {
-        lock(&self.filter).resources.remove(&params.uri);
+        self.filter.lock().resources.remove(&params.uri);
         Ok(())
     }
 
@@ -310,14 +311,14 @@ impl ServerHandler for Handler {
 
     async fn set_level(&self, params: SetLevelRequestParams, request: Request) -> Result<(), ErrorData> {
         let least_severity = severity(&json!(params.level));
-        lock(&self.filter).logs = Some(least_severity);
+        self.filter.lock().logs = Some(least_severity);
         let Ok(relay) = self.relay() else { return Ok(()) };
         self.unless_cancelled(&request, relay.want_logs(least_severity)).await
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         // A client that says `initialized` twice still hears of a change once.
-        let Some(mut notifications) = lock(&self.notifications).take() else { return };
+        let Some(mut notifications) = self.notifications.lock().take() else { return };
         let announce = async {
             loop {
                 for notification in notifications.next(&self.filter).await {

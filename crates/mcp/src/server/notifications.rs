@@ -4,8 +4,8 @@
 //! it hears only of its own subscriptions, and not of the logs of another client's calls.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use rmcp::model::ServerNotification;
 use serde_json::{Value, json};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
@@ -13,7 +13,7 @@ use toolcrib_core::{Caller, Changes, Secrets};
 
 use super::bridged::relay_of;
 use crate::relay::{Event, Relay, severity};
-use crate::{lock, typed};
+use crate::typed;
 
 /// What a client wants to hear of, beside changes to lists.
 #[derive(Default)]
@@ -59,12 +59,12 @@ impl Notifications {
                 Ok(Event::PromptsChanged) => vec![changed("prompts")],
                 Ok(Event::ResourcesChanged) => vec![changed("resources")],
                 Err(RecvError::Lagged(_)) => vec![changed("prompts"), changed("resources")],
-                Ok(Event::ResourceUpdated(uri)) if lock(filter).resources.iter().any(|own| uri.starts_with(own)) => {
+                Ok(Event::ResourceUpdated(uri)) if filter.lock().resources.iter().any(|own| uri.starts_with(own)) => {
                     vec![json!({"method": "notifications/resources/updated", "params": {"uri": uri}})]
                 }
                 Ok(Event::Log(mut log, task))
                     if task.as_ref().is_none_or(|task| *task == self.task)
-                        && lock(filter).logs.is_some_and(|least| severity(&log["level"]) >= least) =>
+                        && filter.lock().logs.is_some_and(|least| severity(&log["level"]) >= least) =>
                 {
                     self.secrets.mask_json(&mut log);
                     vec![json!({"method": "notifications/message", "params": log})]

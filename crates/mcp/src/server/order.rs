@@ -6,12 +6,11 @@
 //! it frees the place.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, JsonRpcMessage};
 use toolcrib_core::{CancellationToken, Toolset};
-
-use crate::lock;
 
 pub(super) struct Queue {
     toolset: Toolset,
@@ -61,7 +60,7 @@ impl Queue {
     }
 
     fn join(&self, is_edit: bool) -> Option<Place> {
-        let mut line = lock(&self.line);
+        let mut line = self.line.lock();
         if line.calls.is_empty() && !is_edit {
             return None;
         }
@@ -89,7 +88,7 @@ impl Line {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        let mut line = lock(&self.line);
+        let mut line = self.line.lock();
         line.calls.remove(&self.arrival);
         line.advance();
     }

@@ -5,11 +5,12 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::task::{Poll, ready};
 use std::time::{Duration, Instant};
 
 use futures_util::{Stream, stream};
+use parking_lot::Mutex;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::WorkerTransport;
 use rmcp::transport::streamable_http_server::session::local::{
@@ -22,7 +23,6 @@ use uuid::Uuid;
 
 use super::order::Queue;
 use super::shutdown::SessionEnd;
-use crate::lock;
 
 const MAX_SESSIONS: usize = 256;
 /// A session that is silent for longer is closed, and its client has to start another.
@@ -51,13 +51,13 @@ impl Sessions {
 
     /// The session, which counts as used.
     fn get(&self, id: &SessionId) -> Result<Arc<Session>, Error> {
-        let session = lock(&self.open).get(id).cloned().ok_or_else(|| Error::SessionNotFound(id.clone()))?;
+        let session = self.open.lock().get(id).cloned().ok_or_else(|| Error::SessionNotFound(id.clone()))?;
         session.touch();
         Ok(session)
     }
 
     fn add(&self, id: SessionId, session: Session) {
-        let mut open = lock(&self.open);
+        let mut open = self.open.lock();
         if open.len() >= MAX_SESSIONS
             && let Some(idlest) = open.values().min_by_key(|session| session.activity()).cloned()
         {
@@ -70,13 +70,13 @@ impl Sessions {
 
 impl Session {
     fn touch(&self) {
-        *lock(&self.last_used) = Instant::now();
+        *self.last_used.lock() = Instant::now();
     }
 
     /// Orders sessions from the idlest to the busiest.
     fn activity(&self) -> (bool, Instant) {
         let is_working = self.running_calls.load(Ordering::Relaxed) > 0;
-        (is_working, *lock(&self.last_used))
+        (is_working, *self.last_used.lock())
     }
 
     /// Gives a message that has just arrived what the handler needs to know of its session.
@@ -132,7 +132,7 @@ struct Delivered(Arc<Mutex<VecDeque<Channel>>>);
 
 impl Delivered {
     fn push(&self, channel: Channel) {
-        let mut channels = lock(&self.0);
+        let mut channels = self.0.lock();
         channels.push_back(channel);
         if channels.len() > MAX_DELIVERED
             && let Some(oldest) = channels.pop_front()
@@ -200,7 +200,7 @@ impl SessionManager for Sessions {
 
     /// rmcp calls this when the client deletes the session, and also when it has expired.
     async fn close_session(&self, id: &SessionId) -> Result<(), Error> {
-        let session = lock(&self.open).remove(id);
+        let session = self.open.lock().remove(id);
         if let Some(session) = session {
             session.close().await;
         }

@@ -5,9 +5,10 @@
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, ElicitResult, InputRequest, InputRequiredResult};
 use serde::Deserialize;
@@ -16,7 +17,6 @@ use uuid::Uuid;
 
 use super::call::Call;
 use super::elicitation::Elicitation;
-use crate::lock;
 
 /// How long a call waits for the retry before it is cancelled.
 const LIFETIME: Duration = Duration::from_secs(30 * 60);
@@ -67,10 +67,10 @@ impl SuspendedCalls {
             if tokio::time::timeout(LIFETIME, resumed).await.is_err()
                 && let Some(calls) = calls.upgrade()
             {
-                lock(&calls).retain(|waiting| waiting.state != expired);
+                calls.lock().retain(|waiting| waiting.state != expired);
             }
         });
-        let mut calls = lock(&self.0);
+        let mut calls = self.0.lock();
         if calls.len() == MAX_SUSPENDED {
             calls.pop_front();
         }
@@ -90,7 +90,7 @@ impl SuspendedCalls {
     }
 
     fn take(&self, state: &str, fingerprint: Fingerprint) -> Result<SuspendedCall, ErrorData> {
-        let mut calls = lock(&self.0);
+        let mut calls = self.0.lock();
         let unknown = || {
             let message = "This requestState is unknown, used or expired. To start again, call the tool without it.";
             ErrorData::invalid_params(message, None)

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use toolcrib_core::text;
 
@@ -15,7 +16,6 @@ use super::files::{Files, Saved};
 use super::placeholders::Placeholder;
 use super::{Guard, Scope, git_files, identity};
 use crate::git_use::Intent;
-use crate::lock;
 use crate::survey::Survey;
 use toolcrib_fs::open_to_owner;
 
@@ -52,7 +52,7 @@ impl Watch {
     /// Takes back what was planted, and tells `stderr` of it.
     pub(crate) fn check(&self, stderr: Option<File>) {
         // One check at a time, since two would find the same files.
-        let mut notes = lock(&self.guard.notes);
+        let mut notes = self.guard.notes.lock();
         if let Err(error) = self.take_back(&mut notes) {
             notes.push(format!("The sandbox could not check for what runs code: {error}."));
         }
@@ -66,7 +66,7 @@ impl Watch {
 
     /// The command and all that it started have ended.
     pub(crate) fn release(&self) {
-        lock(&self.placeholders).clear();
+        self.placeholders.lock().clear();
     }
 
     fn take_back(&self, notes: &mut Vec<String>) -> io::Result<()> {
@@ -157,7 +157,7 @@ impl Watch {
     }
 
     fn is_excused(&self, path: &Path) -> bool {
-        lock(&self.guard.excused).get(path).is_some_and(|&time| time > self.began)
+        self.guard.excused.lock().get(path).is_some_and(|&time| time > self.began)
     }
 
     fn take_out(&self, path: &Path, file: &Saved, aside: &Aside) -> String {

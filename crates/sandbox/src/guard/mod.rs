@@ -14,9 +14,10 @@ mod placeholders;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use toolcrib_fs::Stat;
 
 pub(crate) use self::check::Watch;
@@ -27,7 +28,6 @@ use self::placeholders::Placeholder;
 use crate::backend::Enclosure;
 use crate::git_use::Intent;
 use crate::links::is_in;
-use crate::lock;
 use crate::survey::{Survey, Surveyor};
 use crate::view::{Access, View};
 
@@ -156,11 +156,11 @@ impl Guard {
 
     /// Takes a file that is changed now for the user's work.
     pub(crate) fn excuse(&self, path: &Path) {
-        lock(&self.excused).insert(path.to_owned(), Instant::now());
+        self.excused.lock().insert(path.to_owned(), Instant::now());
     }
 
     fn read<'a>(&self, roots: impl Iterator<Item = &'a Path>) -> io::Result<Files> {
-        let mut last_read = lock(&self.last_read);
+        let mut last_read = self.last_read.lock();
         let files = files::read(roots, &last_read)?;
         if !files.is_empty() {
             last_read.clone_from(&files);

@@ -12,9 +12,10 @@ mod proxy;
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use toolcrib_core::NetGate;
@@ -25,7 +26,6 @@ pub(crate) use self::pass::{Judge, Pass};
 use self::ports::Ports;
 pub use self::ports::Tunnel;
 use crate::backend::Enclosure;
-use crate::lock;
 
 /// For the proxy, and for each port. Each takes two descriptors, of which a process often has only 1,024.
 const MAX_CONNECTIONS: usize = 256;
@@ -53,14 +53,14 @@ pub(crate) struct Network {
 
 impl Network {
     pub(crate) fn add_toolset(&self, gate: NetGate) {
-        let mut gates = lock(&self.gates);
+        let mut gates = self.gates.lock();
         gates.retain(|gate| !gate.is_gone());
         gates.push(gate);
     }
 
     /// For a program that no call started. It may serve any of the host's toolsets, so all of them have to agree.
     pub(crate) fn judge_by_rules(&self, name: &str) -> Judge {
-        let gates = lock(&self.gates);
+        let gates = self.gates.lock();
         Judge::new(gates.iter().filter(|gate| !gate.is_gone()).map(|gate| gate.clone().named(name)).collect())
     }
 
@@ -72,7 +72,7 @@ impl Network {
     /// Where a command with this pass finds the proxy.
     #[cfg(feature = "enforce")]
     pub(crate) fn admit(&self, pass: &Arc<Pass>, enclosure: &dyn Enclosure) -> io::Result<Entrance> {
-        let mut slot = lock(&self.proxy);
+        let mut slot = self.proxy.lock();
         let proxy = match slot.take().filter(proxy::Proxy::is_running) {
             Some(proxy) => proxy,
             None => proxy::Proxy::start(listen_inside(enclosure)?)?,

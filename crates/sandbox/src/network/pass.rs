@@ -1,14 +1,13 @@
 //! One command's right to use the proxy, and what came of it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{OnceCell, watch};
 use tokio::time::{Instant, timeout};
 use toolcrib_core::{CancellationToken, Context, NetGate, Scope, State, text};
-
-use crate::lock;
 
 /// For one call, or for one program that has no call.
 const MAX_HOSTS: usize = 1000;
@@ -44,7 +43,7 @@ impl Judge {
 
     async fn admit(&self, host: &str) -> Answer {
         let answer = {
-            let mut answers = lock(&self.answers.0);
+            let mut answers = self.answers.0.lock();
             if answers.len() >= MAX_HOSTS && !answers.contains_key(host) {
                 return Err(format!("The sandbox refused net({host}): the limit is {MAX_HOSTS} hosts."));
             }
@@ -78,7 +77,7 @@ struct SharedNotes {
 impl Notes {
     pub(crate) fn add(&self, note: &str) {
         let note = text::printable(&text::clip(note, MAX_NOTE_CHARS)).replace('\n', " ");
-        let mut lines = lock(&self.0.lines);
+        let mut lines = self.0.lines.lock();
         if lines.len() < MAX_NOTES && !lines.contains(&note) {
             lines.push(note);
         } else if lines.len() == MAX_NOTES && !lines.contains(&note) {
@@ -88,7 +87,7 @@ impl Notes {
 
     /// The notes since the last look.
     pub fn take(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.0.lines))
+        std::mem::take(&mut self.0.lines.lock())
     }
 
     /// Resolves once `limit` has passed, not counting the time in which the command waited for an answer.

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::net::Ipv4Addr;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinHandle;
 
 use super::{BACKLOG, Notes, accept_all, connect_inside};
+use crate::Sandbox;
 use crate::backend::Enclosure;
-use crate::{Sandbox, lock};
 
 /// The task that listens on each port, or `None` for a port that could not be opened.
 #[derive(Default)]
@@ -20,7 +21,7 @@ pub(super) struct Ports(Mutex<BTreeMap<u16, Option<JoinHandle<()>>>>);
 impl Ports {
     /// A port that another program has stops no command. It is noted once, and tried again for each.
     pub(super) fn open(&self, wanted: &[u16], enclosure: &Arc<dyn Enclosure>, notes: &Notes) {
-        let mut ports = lock(&self.0);
+        let mut ports = self.0.lock();
         for &port in wanted {
             if ports.get(&port).and_then(Option::as_ref).is_some_and(|task| !task.is_finished()) {
                 continue;
@@ -41,7 +42,7 @@ impl Ports {
 
 impl Drop for Ports {
     fn drop(&mut self) {
-        for task in lock(&self.0).values().flatten() {
+        for task in self.0.lock().values().flatten() {
             task.abort();
         }
     }

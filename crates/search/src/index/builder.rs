@@ -1,10 +1,11 @@
 //! Reading the files that the index does not know yet, on a thread that lives only while there are some.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::thread;
 
+use parking_lot::{Mutex, RwLock};
 use toolcrib_content::notebook::has_notebook_name;
 use toolcrib_tree::{Entry, FileTree, Folder, Kind, Stat};
 
@@ -52,7 +53,7 @@ pub(super) struct Builder {
 impl Builder {
     /// Starts the thread, unless that runs, or has been through `snapshot`.
     pub(super) fn catch_up(shared: &Arc<Shared>, snapshot: Option<&Arc<Folder>>) {
-        let slot = || shared.idle_builder.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = || shared.idle_builder.lock();
         let is_behind = |builder: &mut Self| snapshot.is_none_or(|snapshot| !Arc::ptr_eq(snapshot, &builder.last));
         let Some(mut builder) = slot().take_if(is_behind) else { return };
         let (shared, snapshot) = (shared.clone(), snapshot.cloned());
@@ -60,7 +61,7 @@ impl Builder {
             if let Some(snapshot) = snapshot.or_else(|| shared.snapshot()) {
                 builder.update(&shared, snapshot);
             }
-            *shared.idle_builder.lock().unwrap_or_else(PoisonError::into_inner) = Some(builder);
+            *shared.idle_builder.lock() = Some(builder);
         };
         // With no thread to be had, the index stays as it is, and new files stay candidates.
         thread::Builder::new().name("toolcrib-index".into()).spawn(work).ok();
@@ -94,7 +95,7 @@ impl Builder {
     }
 
     fn publish(&mut self, shared: &Shared, outdated: &mut Vec<u64>, added: &mut Vec<(u64, Summary)>) {
-        let mut shelf = shared.shelf.write().unwrap_or_else(PoisonError::into_inner);
+        let mut shelf = shared.shelf.write();
         for revision in outdated.drain(..) {
             self.bytes -= shelf.remove(revision);
         }

@@ -11,8 +11,8 @@ mod tests;
 mod view;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, PoisonError};
 
 use toolcrib_tree::{FileTree, Place};
 
@@ -70,7 +70,7 @@ impl Index {
             Place::Entry(entry) if shared.tree.has_same_rules(root) => entry.folder()?.clone(),
             _ => return None,
         };
-        Some(View::new(folder, shared.shelf.read().unwrap_or_else(PoisonError::into_inner), queries))
+        Some(View::new(folder, shared.shelf.read(), queries))
     }
 }
 

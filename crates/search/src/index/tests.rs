@@ -133,7 +133,7 @@ impl Index {
     }
 
     fn wait_for_builder(&self) {
-        while self.shared.idle_builder.lock().unwrap().is_none() {
+        while self.shared.idle_builder.lock().is_none() {
             std::thread::yield_now();
         }
     }

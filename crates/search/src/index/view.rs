@@ -1,7 +1,8 @@
 //! What the index says of each file, for the queries of one search.
 
-use std::sync::{Arc, RwLockReadGuard};
+use std::sync::Arc;
 
+use parking_lot::RwLockReadGuard;
 use toolcrib_tree::{Entry, Folder};
 
 use super::requirement::Requirement;

@@ -6,8 +6,9 @@
 
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use toolcrib_core::{Context, ResolvedPath, Scope, State, ToolError};
 use toolcrib_edit::{Editor, Refusal};
 use toolcrib_host::Draft;
@@ -15,7 +16,7 @@ use toolcrib_host::Draft;
 use super::report::FileReport;
 use super::tool::stage_edit;
 use crate::search::visit_files;
-use crate::{lock, paths, reading};
+use crate::{paths, reading};
 
 const MAX_FILES: usize = 10_000;
 /// No larger file can be edited.
@@ -96,16 +97,16 @@ impl Replacement<'_> {
         let visit = |file: &Path| {
             let path = folder.descend(file.strip_prefix(folder.real()).unwrap_or(file));
             match self.is_in_file(&path) {
-                Ok(true) => lock(&found).files.push(path),
+                Ok(true) => found.lock().files.push(path),
                 Ok(false) => {}
                 Err(why) => {
-                    lock(&found).passed_over.push(format!("{} ({why})", cx.workspace().shorten(file).display()))
+                    found.lock().passed_over.push(format!("{} ({why})", cx.workspace().shorten(file).display()))
                 }
             }
         };
-        let notes = visit_files(&folder, self.glob, || lock(&found).files.len() <= MAX_FILES, visit, cx)?;
+        let notes = visit_files(&folder, self.glob, || found.lock().files.len() <= MAX_FILES, visit, cx)?;
 
-        let mut found = std::mem::take(&mut *lock(&found));
+        let mut found = std::mem::take(&mut *found.lock());
         if found.files.len() > MAX_FILES {
             return Err(ToolError::failed(format_args!(
                 "Nothing was changed: more than {MAX_FILES} files have the text. Narrow the glob."

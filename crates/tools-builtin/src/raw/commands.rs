@@ -4,16 +4,15 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 use toolcrib_core::{Arguments, Context, Effect, Prepared, ResolvedPath, ToolError, ToolSpec, async_trait};
 use toolcrib_host::{Actions, Command, Exit, RunError, Stream};
 
 use super::{Operation, Raw, RawError};
-use crate::lock;
 use crate::shell::{Input, output_mask};
 
 /// As in a shell.
@@ -163,7 +162,7 @@ impl Operation for Run {
         let masks = [Stream::Stdout, Stream::Stderr].map(|stream| (stream, Mutex::new(output_mask(cx))));
         let watch = |stream, piece: &[u8]| {
             for (_, mask) in masks.iter().filter(|(own, _)| *own == stream) {
-                (self.watch)(stream, &lock(mask).push(piece));
+                (self.watch)(stream, &mask.lock().push(piece));
             }
         };
         let ended = Actions::of(cx).run_watched(&self.command(arguments)?, self.given.timeout, &watch).await;
@@ -171,7 +170,7 @@ impl Operation for Run {
             watch(Stream::Stderr, format!("{error}\n").as_bytes());
         }
         for (stream, mask) in &masks {
-            (self.watch)(*stream, &lock(mask).flush());
+            (self.watch)(*stream, &mask.lock().flush());
         }
         match ended.map(|output| output.exit) {
             Ok(Exit::Code(code)) => Ok(code),

@@ -8,9 +8,10 @@ mod commands;
 mod files;
 mod search;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::{fmt, io};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use toolcrib_core::{
     Arguments, Caller, Context, Effect, ErrorKind, Output, Prepared, ResolvedPath, Tool, ToolError, ToolSpec,
@@ -20,7 +21,7 @@ use toolcrib_core::{
 pub use self::commands::{Exited, RawCommand, Words};
 pub use self::files::{Entry, EntryKind};
 pub use self::search::{Match, Matches};
-use crate::{Builtins, lock};
+use crate::Builtins;
 
 /// A caller's commands and files as bytes, for a framework that brings tools of its own. No model can call these.
 ///
@@ -51,7 +52,7 @@ impl Raw {
         let outcome = Arc::new(Mutex::new(None));
         let tool = AsTool { spec: O::spec(), operation, outcome: outcome.clone() };
         let result = self.0.call_unlisted(tool, arguments).await;
-        let (notes, outcome) = (result.text().trim().to_owned(), lock(&outcome).take());
+        let (notes, outcome) = (result.text().trim().to_owned(), outcome.lock().take());
         match (result.error, outcome) {
             (None, Some(Ok(value))) => Ok((value, notes)),
             (Some(ErrorKind::Failed), Some(Err(kind))) => Err(RawError::Io(io::Error::new(kind, notes))),
@@ -105,7 +106,7 @@ impl<O: Operation> Tool for AsTool<O> {
             Err(RawError::Io(error)) => (Err(error.kind()), Err(ToolError::failed(error))),
             Err(RawError::Call(error)) => return Err(error),
         };
-        *lock(&self.outcome) = Some(outcome);
+        *self.outcome.lock() = Some(outcome);
         result
     }
 }

@@ -4,10 +4,11 @@
 //! still running when its call stops waiting. The task reads all output at once, so nothing ever blocks on it.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 use toolcrib_core::{CancellationToken, MaskedStream};
@@ -95,7 +96,7 @@ impl Job {
     }
 
     pub(super) fn transcript(&self) -> MutexGuard<'_, Transcript> {
-        self.transcript.lock().unwrap_or_else(PoisonError::into_inner)
+        self.transcript.lock()
     }
 
     pub(super) fn phase(&self) -> Phase {

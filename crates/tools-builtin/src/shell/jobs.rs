@@ -1,9 +1,10 @@
 //! The jobs of one conversation. No other conversation can reach them, and they end with it.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use futures_util::future::join_all;
+use parking_lot::{Mutex, MutexGuard};
 use toolcrib_core::{Context, Lifespan, Scope, State, ToolError, async_trait, text};
 
 use super::job::{Job, Phase};
@@ -34,7 +35,7 @@ impl Jobs {
     }
 
     fn lists(&self) -> MutexGuard<'_, Lists> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// Has a command end with the conversation, whether or not it becomes a job.

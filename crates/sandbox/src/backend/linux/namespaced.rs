@@ -7,9 +7,9 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::{fs, io};
 
+use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
 use toolcrib_process::{Pid, Program};
 
@@ -19,7 +19,6 @@ use super::namespaces::Namespaces;
 use super::seccomp::{Filter, Limits, Sockets};
 use super::{child, obstacle, system};
 use crate::backend::{Enclosure, Loopback, Means, Plan, Reach, Wishes, unenforceable};
-use crate::lock;
 use crate::view::{Access, Layer, View};
 
 #[derive(Debug)]
@@ -109,7 +108,7 @@ impl Namespaced {
 
     /// The folder to show for a layer.
     fn mount(&self, lower: &Path, layer: &Layer) -> PathBuf {
-        let mut overlays = lock(&self.overlays);
+        let mut overlays = self.overlays.lock();
         match overlays.entry(layer.clone()).or_insert_with(|| self.namespaces.overlay(lower, layer).ok()) {
             Some(_) => layer.merged(),
             None => layer.changes(),
@@ -121,7 +120,7 @@ impl Namespaced {
             landlock.rules(Extent { other_programs: self.wishes.isolates_processes, ..Extent::default() })?;
         let flags = OFlags::PATH | OFlags::CLOEXEC;
         let multiplexer = rustix::fs::openat(self.namespaces.terminals(), "ptmx", flags, Mode::empty())?;
-        let overlays = lock(&self.overlays);
+        let overlays = self.overlays.lock();
         let mut own_mounts: Vec<_> = overlays.values().flatten().map(AsFd::as_fd).collect();
         own_mounts.extend([self.namespaces.terminals(), multiplexer.as_fd()]);
         rules.allow_over_mounts(view, &own_mounts)?;

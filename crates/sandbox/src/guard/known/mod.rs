@@ -9,15 +9,15 @@ mod tips;
 use std::collections::{BTreeSet, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use toolcrib_fs::{Kind, sha256};
 
 use self::tips::Tips;
 use super::files::{Files, Saved};
 use crate::backend::Enclosure;
-use crate::lock;
 use crate::memory::Memory;
 
 /// For each list of the ledger. The oldest go first.
@@ -55,7 +55,7 @@ impl Known {
     }
 
     fn note_new_tips(&self, git_folders: &BTreeSet<PathBuf>, list: fn(&mut Ledger) -> &mut Vec<String>) {
-        let mut tips = lock(&self.tips);
+        let mut tips = self.tips.lock();
         let Some(mut new) = tips.read_if_changed(git_folders) else { return };
         self.ledger.read(|ledger| {
             for noted in ledger.users_tips.iter().chain(&ledger.commands_tips) {

@@ -11,7 +11,7 @@ mod target;
 use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -21,6 +21,7 @@ use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::{Method, Request, StatusCode, server, service, upgrade};
 use hyper_util::client::proxy::matcher::Matcher;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use parking_lot::Mutex;
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::OwnedSemaphorePermit;
@@ -30,7 +31,6 @@ use toolcrib_core::text::root_cause;
 use self::route::Route;
 use self::target::Target;
 use super::{Entrance, Pass, accept_all};
-use crate::lock;
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// Also how long a connection may be idle between requests.
@@ -83,7 +83,7 @@ impl Proxy {
         let [second, third, fourth, ..] = uuid::Uuid::new_v4().into_bytes();
         let address = Ipv4Addr::new(127, second.clamp(1, 254), third, fourth);
 
-        let mut admitted = lock(&self.shared.admitted);
+        let mut admitted = self.shared.admitted.lock();
         admitted.retain(|earlier| earlier.pass.strong_count() > 0);
         admitted.push(Admitted { pass: Arc::downgrade(pass), credentials, address });
         Entrance { url, own_address: address, port: self.port }
@@ -101,7 +101,7 @@ impl Shared {
     fn pass_of(&self, headers: &HeaderMap, address: IpAddr) -> Option<Arc<Pass>> {
         let credentials = credentials_in(headers);
         let is_it = |it: &&Admitted| credentials.as_ref() == Some(&it.credentials) || address == it.address;
-        let pass = lock(&self.admitted).iter().find(is_it)?.pass.upgrade()?;
+        let pass = self.admitted.lock().iter().find(is_it)?.pass.upgrade()?;
         (!pass.revoked.is_cancelled()).then_some(pass)
     }
 }

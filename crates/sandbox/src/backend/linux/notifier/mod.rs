@@ -12,9 +12,10 @@ use std::io;
 use std::net::SocketAddr;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::{fs, thread};
 
+use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
@@ -24,7 +25,6 @@ use super::holder::Holder;
 use super::listeners::Tables;
 use super::seccomp::Filter;
 use super::{child, system};
-use crate::lock;
 
 /// Whether this process may listen to a filter, and take a child's descriptors. Docker's seccomp profile refuses that.
 pub(super) fn is_available() -> bool {
@@ -41,7 +41,7 @@ impl Servers {
     /// Whether commands listen on this port, and nobody else does.
     pub(super) fn have(&self, port: u16) -> bool {
         let listeners = Tables::open().listeners(port);
-        let own = lock(&self.0);
+        let own = self.0.lock();
         !listeners.is_empty() && listeners.iter().all(|inode| own.contains(inode))
     }
 }
@@ -96,7 +96,7 @@ impl Notifier {
     fn listen(&self, socket: &OwnedFd, backlog: i32) -> io::Result<()> {
         if call::is_ip(socket)? {
             let inode = rustix::fs::fstat(socket)?.st_ino;
-            let mut servers = lock(&self.servers.0);
+            let mut servers = self.servers.0.lock();
             if !servers.contains(&inode) {
                 system::tie_to_loopback(socket)?;
                 servers.insert(inode);
