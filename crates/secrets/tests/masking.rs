@@ -200,3 +200,16 @@ fn a_memory_that_cannot_be_read_is_named_and_kept() {
         assert_eq!(fs::read_to_string(file).unwrap(), stored);
     }
 }
+
+#[test]
+fn past_the_limit_for_all_projects_the_oldest_project_is_forgotten() {
+    let state = tempfile::tempdir().unwrap();
+    let old = state.path().join("secrets/old.json");
+    fs::create_dir(old.parent().unwrap()).unwrap();
+    let file = fs::File::create(&old).unwrap();
+    file.set_len(64 << 20).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    shown(&remembering(state.path(), "/a"), ".env", &format!("KEY={KEY}"));
+    assert!(!old.exists());
+    assert_eq!(remembering(state.path(), "/a").mask(KEY), "[secret:KEY]");
+}
