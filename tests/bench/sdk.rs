@@ -25,6 +25,7 @@ pub(crate) fn rows() -> Vec<Row> {
         Row::beside("From Node, import to first result", "The Cline SDK", node["start"], "ms", 1.0 / 10.0),
         call("A call from Node", node["call"]),
         call("A call from Python", python["call"]),
+        call("A call from Python, awaited", python["async_call"]),
         Row::beside("`run(\"true\")` from Python", "`subprocess.run`", python["run"], "ms", f64::INFINITY),
         Row::beside("deepagents' `grep`", "`BaseSandbox`", python["grep"], "ms", 1.0 / 5.0),
         Row::beside("deepagents' `edit`", "`BaseSandbox`", python["edit"], "ms", 1.0 / 5.0),

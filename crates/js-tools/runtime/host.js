@@ -1,7 +1,6 @@
 // Serves toolcrib's requests, one at a time, as lines of JSON on descriptors 3 and 4. `src/node.rs` is the other end.
 
 import { Socket } from "node:net";
-import { createInterface } from "node:readline";
 
 import { toolContext } from "./context.js";
 import { describeError } from "./errors.js";
@@ -22,7 +21,7 @@ import { callTool } from "./tools.js";
  */
 
 const output = new Socket({ fd: 4, readable: false });
-const input = createInterface({ input: new Socket({ fd: 3, writable: false }) });
+const input = new Socket({ fd: 3, writable: false }).setEncoding("utf8");
 // Tools may replace these.
 const { stringify, parse } = JSON;
 
@@ -115,11 +114,21 @@ async function respond(request) {
   cancellation = undefined;
 }
 
-input.on("line", (line) => {
+/** @param {string} line */
+function receive(line) {
   /** @type {Request | Answer | { kind: "abort" }} */
   const message = parse(line);
   if (message.kind === "answer") questions.shift()?.(message);
   else if (message.kind === "abort") abort();
   else void respond(message);
+}
+
+// From Node 24 on, `readline` also ends a line at U+2028, which a string in JSON may hold.
+let unfinished = "";
+input.on("data", (/** @type {string} */ piece) => {
+  const lines = piece.split("\n");
+  lines[0] = unfinished + lines[0];
+  unfinished = lines.pop() ?? "";
+  lines.forEach(receive);
 });
 input.on("close", () => exit());

@@ -27,6 +27,7 @@ use toolcrib_scripts::{Folder, Interpreter, Language, Loader, PluginFinder};
 
 use crate::install::Runtime;
 use crate::loader::Scripts;
+pub use crate::plugin::{HookRunner, PluginHooks};
 use crate::pool::Pool;
 
 const EXTENSIONS: [&str; 6] = ["ts", "mts", "cts", "js", "mjs", "cjs"];

@@ -14,7 +14,7 @@ use crate::bundle::{Bundle, Description, Module};
 use crate::cache::{self, Entry};
 use crate::finder::Clues;
 use crate::node::{Failure, Node};
-use crate::plugin::{Hooks, Rules};
+use crate::plugin::{PluginHooks, Rules};
 use crate::pool::Pool;
 use crate::tool::ScriptTool;
 
@@ -109,7 +109,7 @@ impl Scripts {
         }
         let (has_before, has_after) = (description.has_before_hook, description.has_after_hook);
         if has_before || has_after {
-            exports.hook = Some(Arc::new(Hooks { module: module.clone(), has_before, has_after }));
+            exports.hook = Some(Arc::new(PluginHooks { runner: Box::new(module.clone()), has_before, has_after }));
         }
         if description.has_rules {
             exports.rules = Some(Arc::new(Rules(module.clone())));

@@ -3,13 +3,11 @@
 //! A hook may be a guard. So one that fails refuses the call, or withholds its result, and none can loosen policy.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toolcrib_core::{
     Arguments, Caller, Content, Context, Diagnostic, Effect, ErrorKind, Hook, Output, PromptSource, Review, Scope,
@@ -46,9 +44,9 @@ struct NewResult {
     is_error: bool,
 }
 
-/// What each file's `beforeTool` leaves for the later stages of a call.
+/// What each plugin's `beforeTool` leaves for the later stages of a call.
 #[derive(Default)]
-struct Pending(Mutex<HashMap<PathBuf, Passed>>);
+struct Pending(Mutex<HashMap<String, Passed>>);
 
 struct Passed {
     at: Instant,
@@ -59,20 +57,47 @@ struct Passed {
 impl State for Pending {}
 
 impl Pending {
-    fn by_file(&self) -> MutexGuard<'_, HashMap<PathBuf, Passed>> {
+    fn by_plugin(&self) -> MutexGuard<'_, HashMap<String, Passed>> {
         self.0.lock()
     }
 }
 
-pub(crate) struct Hooks {
-    pub(crate) module: Arc<Module>,
-    pub(crate) has_before: bool,
-    pub(crate) has_after: bool,
+/// Where the hooks of a Cline plugin run.
+#[async_trait]
+pub trait HookRunner: Send + Sync + 'static {
+    /// What messages call the plugin. No other has the same name.
+    fn name(&self) -> String;
+
+    /// Answers `{kind, call, tool, input, result, durationMs}` with `{refusal, input, result, asks, notes}`.
+    async fn run(&self, request: Value, cx: &Context) -> Result<Value, ToolError>;
 }
 
-impl Hooks {
+#[async_trait]
+impl HookRunner for Arc<Module> {
+    fn name(&self) -> String {
+        self.pool.folder.workspace.shorten(&self.file).display().to_string()
+    }
+
+    async fn run(&self, mut request: Value, _cx: &Context) -> Result<Value, ToolError> {
+        request["owner"] = self.label().into();
+        let _turn = self.pool.hook_turn.lock().await;
+        send(self, request).await
+    }
+}
+
+/// The `beforeTool` and `afterTool` of a Cline plugin, as a [`Hook`].
+pub struct PluginHooks {
+    /// Where they run.
+    pub runner: Box<dyn HookRunner>,
+    /// Whether it has a `beforeTool`.
+    pub has_before: bool,
+    /// Whether it has an `afterTool`.
+    pub has_after: bool,
+}
+
+impl PluginHooks {
     fn plugin(&self) -> String {
-        format!("the plugin {}", self.module.pool.folder.workspace.shorten(&self.module.file).display())
+        format!("the plugin {}", self.runner.name())
     }
 
     async fn request(&self, kind: &str, arguments: &Value, cx: &Context) -> Value {
@@ -84,7 +109,6 @@ impl Hooks {
         };
         json!({
             "kind": kind,
-            "owner": self.module.label(),
             "call": call_fields(cx),
             "tool": {"name": name, "description": spec.description, "inputSchema": spec.input_schema()},
             "input": input,
@@ -92,12 +116,10 @@ impl Hooks {
     }
 
     /// The error is a clause that says why the call may not go on.
-    async fn ask(&self, request: Value) -> Result<Answer, String> {
-        let _turn = self.module.pool.hook_turn.lock().await;
-        let answer: Answer = match send(&self.module, request).await {
-            Ok(answer) => answer,
-            Err(error) => return Err(format!("a hook of {} failed: {error}", self.plugin())),
-        };
+    async fn ask(&self, request: Value, cx: &Context) -> Result<Answer, String> {
+        let failed = |error: String| format!("a hook of {} failed: {error}", self.plugin());
+        let answer = self.runner.run(request, cx).await.map_err(|error| failed(error.to_string()))?;
+        let answer: Answer = serde_json::from_value(answer).map_err(|error| failed(error.to_string()))?;
         match answer.refusal.as_deref() {
             None => Ok(answer),
             Some("") => Err(format!("{} refuses this call.", self.plugin())),
@@ -107,13 +129,13 @@ impl Hooks {
 }
 
 #[async_trait]
-impl Hook for Hooks {
+impl Hook for PluginHooks {
     async fn before(&self, arguments: &mut Value, cx: &Context) -> Result<(), ToolError> {
         let denied = |why: &str| ToolError::denied(format_args!("Denied: {why}"));
         let mut answer = Answer::default();
         if self.has_before {
             let request = self.request("beforeTool", arguments, cx).await;
-            answer = self.ask(request).await.map_err(|why| denied(&why))?;
+            answer = self.ask(request, cx).await.map_err(|why| denied(&why))?;
         }
         if let Some(input) = answer.input {
             if job::is_called(cx).await {
@@ -124,28 +146,28 @@ impl Hook for Hooks {
             }
         }
         let pending = cx.state::<Pending>(Scope::Call);
-        let mut by_file = pending.by_file();
+        let mut by_plugin = pending.by_plugin();
         // It runs twice if a later hook rewrites the call.
-        let has_asked = by_file.get(&self.module.file).is_some_and(|passed| passed.asks);
+        let has_asked = by_plugin.get(&self.runner.name()).is_some_and(|passed| passed.asks);
         let passed = Passed { at: Instant::now(), asks: answer.asks || has_asked, notes: answer.notes };
-        by_file.insert(self.module.file.clone(), passed);
+        by_plugin.insert(self.runner.name(), passed);
         Ok(())
     }
 
     async fn review(&self, _arguments: &Arguments, _effects: &[Effect], cx: &Context) -> Review {
         let pending = cx.state::<Pending>(Scope::Call);
-        let asks = pending.by_file().get(&self.module.file).is_some_and(|passed| passed.asks);
+        let asks = pending.by_plugin().get(&self.runner.name()).is_some_and(|passed| passed.asks);
         if asks { Review::Ask(format!("{} wants it approved", self.plugin())) } else { Review::Pass }
     }
 
     async fn after(&self, arguments: &Arguments, result: &mut ToolResult, cx: &Context) {
-        let passed = cx.state::<Pending>(Scope::Call).by_file().remove(&self.module.file);
+        let passed = cx.state::<Pending>(Scope::Call).by_plugin().remove(&self.runner.name());
         let (duration, mut notes) = passed.map(|passed| (passed.at.elapsed(), passed.notes)).unwrap_or_default();
         if self.has_after {
             let mut request = self.request("afterTool", arguments.json(), cx).await;
             request["result"] = json!({"output": as_shown(&result.output), "isError": result.is_error()});
             request["durationMs"] = json!(duration.as_secs_f64() * 1000.0);
-            match self.ask(request).await {
+            match self.ask(request, cx).await {
                 Ok(answer) => {
                     if let Some(new) = answer.result {
                         replace(result, new);
@@ -218,7 +240,8 @@ impl Rules {
     async fn current(&self) -> Result<Vec<Rule>, ToolError> {
         let request = json!({"kind": "rules", "owner": self.0.label()});
         let too_slow = |_| ToolError::failed(format_args!("they take more than {TIME_FOR_RULES:?}"));
-        tokio::time::timeout(TIME_FOR_RULES, send(&self.0, request)).await.map_err(too_slow)?
+        let rules = tokio::time::timeout(TIME_FOR_RULES, send(&self.0, request)).await.map_err(too_slow)??;
+        Ok(serde_json::from_value(rules)?)
     }
 }
 
@@ -244,7 +267,6 @@ impl PromptSource for Rules {
     }
 }
 
-async fn send<T: DeserializeOwned>(module: &Module, request: Value) -> Result<T, ToolError> {
-    let answer = module.request(request, None).await?.map_err(|failure| module.error(failure))?;
-    Ok(serde_json::from_value(answer)?)
+async fn send(module: &Module, request: Value) -> Result<Value, ToolError> {
+    module.request(request, None).await?.map_err(|failure| module.error(failure))
 }

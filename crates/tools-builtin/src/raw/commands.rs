@@ -12,7 +12,7 @@ use serde_json::json;
 use toolcrib_core::{Arguments, Context, Effect, Prepared, ResolvedPath, ToolError, ToolSpec, async_trait};
 use toolcrib_host::{Actions, Command, Exit, RunError, Stream};
 
-use super::{Operation, Raw, RawError};
+use super::{Operation, Raw, RawError, text_to_path};
 use crate::shell::{Input, output_mask};
 
 /// As in a shell.
@@ -90,7 +90,10 @@ impl Raw {
     /// Removes a file or a symlink, or if `is_recursive` a folder too. It refuses the workspace and what holds that.
     pub async fn remove(&self, path: &str, is_recursive: bool) -> Result<(), RawError> {
         let workspace = self.0.toolset().workspace();
-        if workspace.resolve(path).is_ok_and(|path| workspace.root().starts_with(path.unfollowed().real())) {
+        if workspace
+            .resolve(text_to_path(path))
+            .is_ok_and(|path| workspace.root().starts_with(path.unfollowed().real()))
+        {
             return Err(ToolError::invalid(format_args!("{path} is the workspace, or holds it.")).into());
         }
         if is_recursive {
@@ -105,11 +108,18 @@ impl Raw {
 
     async fn change(&self, program: &str, option: &str, path: &str, check: Check) -> Result<(), RawError> {
         let workspace = self.0.toolset().workspace();
-        let path = workspace.resolve(path).map_err(|error| ToolError::invalid(format_args!("{path:?}: {error}")))?;
+        let path = workspace
+            .resolve(text_to_path(path))
+            .map_err(|error| ToolError::invalid(format_args!("{path:?}: {error}")))?;
         let path = if program == "rm" { path.unfollowed() } else { path };
         // No shell expands `~` here.
         let word = if path.given().starts_with("~") { path.real() } else { path.given() };
-        let arguments = json!({"commands": [{"command": program, "args": [option, "--", word.to_string_lossy()]}]});
+        let entry = match word.to_str() {
+            Some(word) => json!({"command": program, "args": [option, "--", word]}),
+            // JSON has no place for these bytes, and bash has escapes for them.
+            None => json!(format!("{program} {option} -- $'{}'", word.as_os_str().as_encoded_bytes().escape_ascii())),
+        };
+        let arguments = json!({"commands": [entry]});
         self.perform(Change { path, check }, arguments).await.map(drop)
     }
 }

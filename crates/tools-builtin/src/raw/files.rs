@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use toolcrib_core::{Arguments, Context, Effect, Prepared, ResolvedPath, ToolError, ToolSpec, async_trait, blocking};
 use toolcrib_host::{Actions, Draft};
 
-use super::{Operation, Raw, RawError, path_at};
+use super::{Operation, Raw, RawError, path_at, path_to_text};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const READ_PATH: &str = "/files/0/path";
@@ -147,7 +147,7 @@ impl Entry {
             Some(target) if target.is_dir() => EntryKind::Directory,
             _ => EntryKind::Other,
         };
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = path_to_text(Path::new(path.file_name().unwrap_or_default()));
         Self { name, kind, size: target.map_or(0, |target| target.len()), is_symlink }
     }
 }

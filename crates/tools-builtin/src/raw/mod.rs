@@ -6,6 +6,7 @@
 
 mod commands;
 mod files;
+mod names;
 mod search;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use toolcrib_core::{
 
 pub use self::commands::{Exited, RawCommand, Words};
 pub use self::files::{Entry, EntryKind};
+pub use self::names::{path_to_text, text_to_path};
 pub use self::search::{Match, Matches};
 use crate::Builtins;
 
@@ -114,7 +116,7 @@ impl<O: Operation> Tool for AsTool<O> {
 /// The path at this JSON pointer.
 fn path_at(pointer: &str, arguments: &Arguments, cx: &Context) -> Result<ResolvedPath, ToolError> {
     let path = arguments.json().pointer(pointer).and_then(Value::as_str);
-    cx.resolve(path.ok_or_else(|| ToolError::invalid("There is no path."))?)
+    cx.resolve(text_to_path(path.ok_or_else(|| ToolError::invalid("There is no path."))?))
         .map_err(|error| ToolError::invalid(error.to_string()))
 }
 

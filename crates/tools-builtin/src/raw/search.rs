@@ -7,7 +7,7 @@ use serde_json::json;
 use toolcrib_core::{Arguments, Context, Effect, ResolvedPath, ToolError, ToolSpec, async_trait, blocking};
 use toolcrib_search::Query;
 
-use super::{Operation, Raw, RawError, path_at};
+use super::{Operation, Raw, RawError, path_at, path_to_text};
 use crate::search::with_search;
 
 const MAX_MATCHES: usize = 10_000;
@@ -129,5 +129,5 @@ fn shown(file: &Path, root: &ResolvedPath) -> String {
         Ok(inside) if root.given().is_absolute() => &root.given().iter().chain(inside).collect::<PathBuf>(),
         _ => file,
     };
-    path.to_string_lossy().into_owned()
+    path_to_text(path)
 }

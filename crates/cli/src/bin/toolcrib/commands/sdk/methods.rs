@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use toolcrib::mcp::{Extension, Failure, Link};
 use toolcrib::{Caller, Format, Setup, async_trait};
+use toolcrib_builtin::raw::{path_to_text, text_to_path};
 
 use super::program::{Program, User};
 use super::{VERSION, agent, copies, failure_of, history, invalid, name_of, parse, raw, review};
@@ -18,7 +19,7 @@ impl Methods {
     pub(super) fn new(caller: &Caller, program: &Program, setup: Setup) -> Self {
         let facts = json!({
             "version": VERSION,
-            "workspace": caller.toolset().workspace().root().to_string_lossy(),
+            "workspace": path_to_text(caller.toolset().workspace().root()),
             "conversation": caller.task_id(),
         });
         Self { facts, can_ask: program.can_ask, setup }
@@ -107,7 +108,7 @@ async fn explain(params: Value, caller: &Caller) -> Result<Value, Failure> {
 /// In a copy, the program sees other files at the same path, so it cannot follow links itself.
 fn resolve(params: &Value, caller: &Caller) -> Result<Value, Failure> {
     let path = params["path"].as_str().unwrap_or_default();
-    let resolved = caller.toolset().workspace().resolve(path);
+    let resolved = caller.toolset().workspace().resolve(text_to_path(path));
     let resolved = resolved.map_err(|error| Failure::new("not_found", format_args!("{path}: {error}")))?;
-    Ok(resolved.real().to_string_lossy().into())
+    Ok(path_to_text(resolved.real()).into())
 }

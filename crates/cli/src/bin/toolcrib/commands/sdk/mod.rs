@@ -6,6 +6,8 @@
 mod agent;
 mod copies;
 mod history;
+#[cfg(feature = "js")]
+mod hooks;
 mod methods;
 mod program;
 mod raw;
@@ -20,6 +22,7 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use toolcrib::mcp::{Failure, Server};
 use toolcrib::{ErrorKind, ToolError, ToolPolicy, Toolset, ToolsetBuilder};
+use toolcrib_builtin::raw::text_to_path;
 
 use self::methods::Methods;
 use self::program::Program;
@@ -74,7 +77,8 @@ fn in_workspace(paths: Option<Vec<PathBuf>>, toolset: &Toolset) -> Result<Vec<Pa
         return Err(invalid("The list of paths is empty."));
     }
     let root = toolset.workspace().root();
-    Ok(paths.iter().flatten().map(|path| path.strip_prefix(root).unwrap_or(path).to_owned()).collect())
+    let paths = paths.iter().flatten().map(|path| text_to_path(&path.to_string_lossy()));
+    Ok(paths.map(|path| path.strip_prefix(root).unwrap_or(&path).to_owned()).collect())
 }
 
 async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {

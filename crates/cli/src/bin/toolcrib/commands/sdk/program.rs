@@ -24,6 +24,9 @@ pub(super) struct Program {
     _version: u32,
     tools: Vec<Declaration>,
     policies: BTreeMap<String, Policy>,
+    #[cfg(feature = "js")]
+    #[serde(default)]
+    hooks: Vec<super::hooks::Guard>,
     pub(super) builtins: bool,
     pub(super) can_ask: bool,
 }
@@ -78,6 +81,10 @@ impl Program {
     pub(super) fn add_to(&self, mut builder: ToolsetBuilder) -> ToolsetBuilder {
         for declaration in &self.tools {
             builder = builder.tool(declaration.tool());
+        }
+        #[cfg(feature = "js")]
+        for guard in &self.hooks {
+            builder = builder.hook(guard.hook());
         }
         for (pattern, given) in &self.policies {
             let mut policy = ToolPolicy::default();
