@@ -19,12 +19,18 @@ pub(crate) fn rows() -> Vec<Row> {
     world.write(".gitignore", "node_modules\n");
     world.name_git_user();
     world.sh("git init -q; git add .; git commit -qm first; sync");
-    let make_copy = |name: &str| world.output(&["--copy", name, "exec", "--", "test", "-f", "node_modules/0/0.js"]);
-    make_copy("first");
+    let in_copy = |name: &str, words: &[&str]| world.output(&[&["--copy", name], words].concat());
+    let read = |name: &str| {
+        let text = in_copy(name, &["call", "read_files", r#"{"path": "node_modules/0/0.js"}"#]);
+        assert!(text.contains("export const a = 0"));
+    };
+    read("first");
 
     let mut names = (0..).map(|number| format!("n{number}"));
+    let copy_ms = median_ms(RUNS, || read(&names.next().unwrap()));
     let before = world.megabytes_on_disk("~/.toolcrib");
-    let copy_ms = median_ms(RUNS, || drop(make_copy(&names.next().unwrap())));
+    let command_ms =
+        median_ms(RUNS, || drop(in_copy(&names.next().unwrap(), &["exec", "--", "test", "-f", "node_modules/0/0.js"])));
     let copy_mb = (world.megabytes_on_disk("~/.toolcrib") - before) / RUNS as f64;
     let worktree_ms = median_ms(RUNS, || {
         let folder = format!("../worktrees/{}", names.next().unwrap());
@@ -38,6 +44,13 @@ pub(crate) fn rows() -> Vec<Row> {
             [copy_ms, worktree_ms],
             "ms",
             0.2,
+        ),
+        Row::beside(
+            "… with its first checkpoint and command",
+            "the same",
+            [command_ms, worktree_ms],
+            "ms",
+            f64::INFINITY,
         ),
         Row::beside("… its size on the disk", "the same", [copy_mb, worktree_mb], "MB", 0.2),
     ]

@@ -83,7 +83,7 @@ fn work_on(world: &World, client: &mut Client, module: &str) {
     let last_line = world.read(&source).lines().count();
     let addition = format!("{function}\n    return 1\n");
     expect("editor", json!({"path": world.path(&source), "new_text": addition, "insert_line": last_line + 1}), "");
-    expect("search_codebase", json!({"queries": [format!("version_of_{module}")]}), &function);
+    expect("search_codebase", json!({"queries": [format!("version_of_{module}")]}), &source);
     let patch = format!(
         "*** Begin Patch\n*** Update File: {source}\n@@\n {function}\n-    return 1\n+    return 42\n\
          *** Add File: {test}\n+tail -n 3 {source} | grep return\n*** End Patch"

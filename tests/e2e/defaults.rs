@@ -180,6 +180,7 @@ fn serve_says_that_there_is_no_sandbox() {
     let world = World::new();
     let mut serve = world.toolcrib(&["serve"]);
     serve.env("TOOLCRIB_PLATFORM", "portable");
-    let instructions = Client::start(serve).info["instructions"].to_string();
-    assert_eq!(instructions.matches("There is no sandbox here").count(), 1, "{instructions}");
+    let mut client = Client::start(serve);
+    let results = [(); 2].map(|()| client.all_text("read_files", json!({"path": "."})));
+    assert_eq!(results.map(|result| result.contains("There is no sandbox here")), [true, false]);
 }

@@ -29,7 +29,7 @@ pub fn file_tree(cx: &Context) -> Arc<FileTree> {
 fn new_paths_in(tree: Arc<FileTree>) -> impl FnMut(&mut dyn FnMut(&Path)) -> bool {
     let mut last = Arc::<Folder>::default();
     move |visit| {
-        if tree.is_still(&last) {
+        if tree.has_same_names(&last) {
             return true;
         }
         let Some(now) = tree.is_watched().then(|| tree.snapshot().ok()).flatten() else { return false };

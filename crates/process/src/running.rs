@@ -87,6 +87,9 @@ impl Running {
         if !self.session.has_exited() {
             return true;
         }
+        if self.session.was_alone.load(Ordering::Relaxed) {
+            return false;
+        }
         let session = self.session.clone();
         let has_members = match tokio::task::spawn_blocking(move || session.lists_members()).await {
             Ok(Some(has_members)) => has_members,

@@ -40,6 +40,8 @@ pub struct Session {
     is_ending: AtomicBool,
     /// Somebody has found processes in it that outlived the leader.
     pub(crate) has_shown_members: AtomicBool,
+    /// Whether the child is known to have left nothing behind.
+    pub(crate) was_alone: AtomicBool,
 }
 
 impl Session {
@@ -53,6 +55,7 @@ impl Session {
             over: SetOnce::new(),
             is_ending: AtomicBool::new(false),
             has_shown_members: AtomicBool::new(false),
+            was_alone: AtomicBool::new(false),
         }
     }
 
@@ -105,14 +108,17 @@ impl Session {
                 })
                 .ok_or(Errno::CHILD)
         });
+        // Only a member can start another, so a session that is empty stays so.
+        let is_alone = self.lists_members() == Some(false);
+        self.was_alone.store(is_alone, Ordering::Relaxed);
         if let Some(confinement) = confinement {
-            confinement.leader_exited(self.lists_members() == Some(false));
+            confinement.leader_exited(is_alone);
         }
         self.exit.set(exit).ok();
         let mut unreaped = Some(self.id);
         let [shortest, longest] = BACKGROUND_POLL;
         let mut pause = shortest;
-        while self.has_members(&mut unreaped) {
+        while !is_alone && self.has_members(&mut unreaped) {
             let mut leader = self.leader();
             if self.is_ending.swap(false, Ordering::Relaxed) {
                 pause = shortest;

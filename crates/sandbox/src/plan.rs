@@ -155,7 +155,7 @@ impl Planner<'_> {
             match copied {
                 Ok(0) => {}
                 Ok(count) => notes.add(&format!(
-                    "The sandbox gave {count} files in {name} a copy of their own, since they were hard links to files outside."
+                    "The sandbox gave the files in {name} that were hard links to outside a copy of their own ({count} in all)."
                 )),
                 Err(error) if self.sandbox.means().is_some_and(|means| means.has_mounts) => {
                     self.view.protect(folder);

@@ -44,7 +44,7 @@ impl Layer {
 }
 
 /// The deepest entry that holds a path decides. With none, the path is read-only. No entry leads through a link.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct View(BTreeMap<PathBuf, Access>);
 
 impl View {

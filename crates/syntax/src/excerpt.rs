@@ -24,7 +24,7 @@ pub(crate) struct Excerpt {
 
 /// `wanted` has numbers of lines, from 1 and in order.
 pub(crate) fn around(text: &str, wanted: &[usize]) -> Vec<Excerpt> {
-    let file = File { lines: text.split_inclusive('\n').collect(), wanted };
+    let file = File { lines: lines_of(text), wanted };
     let mut excerpts = Vec::new();
     let mut end = 0;
     for place in wanted.iter().filter_map(|number| number.checked_sub(1)) {
@@ -35,6 +35,13 @@ pub(crate) fn around(text: &str, wanted: &[usize]) -> Vec<Excerpt> {
         }
     }
     excerpts
+}
+
+/// With their endings. This is several times as quick as `split_inclusive`.
+fn lines_of(text: &str) -> Vec<&str> {
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([text.len()]);
+    let lines = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]));
+    lines.filter(|line| !line.is_empty()).collect()
 }
 
 struct File<'a> {

@@ -101,9 +101,15 @@ impl FileTree {
     /// Whether it is certain that nothing has changed since `snapshot`. It never blocks.
     pub fn is_still(&self, snapshot: &Arc<Folder>) -> bool {
         let Some(current) = self.current.try_lock() else { return false };
-        let (Some(watcher), Some((last, lister))) = (&current.watcher, &current.last) else { return false };
-        let is_quiet = Arc::ptr_eq(last, snapshot) && watcher.is_quiet() && !current.is_walk_due();
-        is_quiet && lister.polled.are_few() && !lister.polled.have_changed() && lister.tracked.are_current()
+        let is_as_listed = |(_, lister): &(_, Lister)| {
+            lister.polled.are_few() && !lister.polled.have_changed() && lister.tracked.are_current()
+        };
+        current.is_quiet_since(snapshot) && !current.is_walk_due() && current.last.as_ref().is_some_and(is_as_listed)
+    }
+
+    /// The same for the names alone, which is quicker to tell.
+    pub fn has_same_names(&self, snapshot: &Arc<Folder>) -> bool {
+        self.current.try_lock().is_some_and(|current| current.is_quiet_since(snapshot))
     }
 
     /// Whether git tracked this path of the tree, or anything below it, as of the last snapshot.
@@ -159,6 +165,11 @@ impl FileTree {
 }
 
 impl Current {
+    fn is_quiet_since(&self, snapshot: &Arc<Folder>) -> bool {
+        let is_last = self.last.as_ref().is_some_and(|(last, _)| Arc::ptr_eq(last, snapshot));
+        is_last && self.watcher.as_ref().is_some_and(Watcher::is_quiet)
+    }
+
     fn is_walk_due(&self) -> bool {
         self.next_walk.is_none_or(|time| time <= Instant::now())
     }

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ pub struct Folder {
     pages: Vec<Arc<[Entry]>>,
     /// The entries at every depth.
     total: usize,
+    revisions: Range<u64>,
 }
 
 /// One name in a folder.
@@ -87,6 +89,11 @@ impl Entry {
         1 + self.listed().map_or(0, |folder| folder.total)
     }
 
+    /// The same for revisions.
+    fn revisions(&self) -> Range<u64> {
+        span(self.revision..self.revision + 1, self.listed().map_or(0..0, |folder| folder.revisions()))
+    }
+
     fn is_same(&self, other: &Self) -> bool {
         self.revision == other.revision && self.listed().map(Arc::as_ptr) == other.listed().map(Arc::as_ptr)
     }
@@ -101,12 +108,13 @@ impl Folder {
             return old.clone();
         }
         let total = entries.iter().map(Entry::total).sum();
-        Arc::new(Self { pages: entries.chunks(PAGE_ENTRIES).map(Arc::from).collect(), total })
+        let revisions = entries.iter().map(Entry::revisions).fold(0..0, span);
+        Arc::new(Self { pages: entries.chunks(PAGE_ENTRIES).map(Arc::from).collect(), total, revisions })
     }
 
     /// `old` with these entries in place of its own. `None` removes one.
     pub(crate) fn updating(old: &Arc<Self>, updates: Vec<(&OsString, Option<Entry>)>) -> Arc<Self> {
-        let mut total = old.total;
+        let (mut total, mut revisions) = (old.total, old.revisions());
         let mut changed_pages: BTreeMap<usize, BTreeMap<Arc<OsStr>, Entry>> = BTreeMap::new();
         for (name, update) in updates {
             let before = old.get(name);
@@ -114,6 +122,7 @@ impl Folder {
                 continue;
             }
             total = total + update.as_ref().map_or(0, Entry::total) - before.map_or(0, Entry::total);
+            revisions = update.iter().map(Entry::revisions).fold(revisions, span);
             let page = changed_pages.entry(old.page_for(name)).or_insert_with_key(|&number| {
                 let entries = old.pages.get(number).into_iter().flat_map(|page| page.iter());
                 entries.map(|entry| (entry.name.clone(), entry.clone())).collect()
@@ -133,7 +142,7 @@ impl Folder {
             let size = if entries.len() > 2 * PAGE_ENTRIES { PAGE_ENTRIES } else { 2 * PAGE_ENTRIES };
             pages.splice(number..pages.len().min(number + 1), entries.chunks(size).map(Arc::from));
         }
-        Arc::new(Self { pages, total })
+        Arc::new(Self { pages, total, revisions })
     }
 
     /// Its own entries, by name.
@@ -149,6 +158,11 @@ impl Folder {
     /// How many entries there are at every depth.
     pub fn total(&self) -> usize {
         self.total
+    }
+
+    /// A range with the revision of each entry at every depth. In a folder that has not changed, it has few others.
+    pub fn revisions(&self) -> Range<u64> {
+        self.revisions.clone()
     }
 
     /// Its own entry of this name.
@@ -215,5 +229,14 @@ impl Folder {
     fn not_shared_with(&self, other: &Self) -> impl Iterator<Item = &Entry> + use<'_> {
         let shared: HashSet<*const Entry> = other.pages.iter().map(|page| page.as_ptr()).collect();
         self.pages.iter().filter(move |page| !shared.contains(&page.as_ptr())).flat_map(|page| page.iter())
+    }
+}
+
+/// The least range that holds both.
+fn span(one: Range<u64>, other: Range<u64>) -> Range<u64> {
+    match (one.is_empty(), other.is_empty()) {
+        (true, _) => other,
+        (_, true) => one,
+        _ => one.start.min(other.start)..one.end.max(other.end),
     }
 }

@@ -101,8 +101,10 @@ fn a_weaker_machine_closes_the_home_folder_and_says_what_it_lacks() {
         let (_, output) = machine.toolcrib(&["call", "run_commands", r#"{"command": "eval \"$(echo true)\""}"#]);
         assert!(!output.contains("[exit code"), "{output}");
         assert!(machine.toolcrib(&["doctor"]).1.contains("`deny` rules do not hold inside programs"));
-        let told = |flags: &[&str]| Client::start(machine.toolcrib_command(flags)).info["instructions"].to_string();
+        let told = |flags: &[&str]| {
+            Client::start(machine.toolcrib_command(flags)).all_text("read_files", json!({"path": "."}))
+        };
         assert_eq!(told(&["serve"]).matches("The sandbox is weaker here").count(), 1);
-        assert_eq!(told(&["--sandbox", "off", "serve"]), "null");
+        assert!(!told(&["--sandbox", "off", "serve"]).contains("sandbox"));
     }
 }

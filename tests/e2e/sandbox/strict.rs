@@ -5,6 +5,7 @@ use std::os::unix::net::UnixListener;
 use serde_json::json;
 
 use super::machine::{Machine, WITH_NAMESPACES, python};
+use crate::support::Client;
 
 fn strict(more: &str) -> Vec<Machine> {
     Machine::each(WITH_NAMESPACES, &format!("sandbox = 'strict'\n{more}"))
@@ -158,5 +159,27 @@ fn the_home_folder_shows_only_what_toolchains_need() {
         machine.refuses("grep -Rs hunter ~");
         let output = machine.refuses("cat ~/other/.env");
         assert!(output.contains("`read(~/other/.env)`"), "{output}");
+    }
+}
+
+#[test]
+fn lines_that_only_read_see_each_change_of_the_machine_between_them() {
+    for machine in Machine::each(WITH_NAMESPACES, "permissions.deny = ['read(key)']") {
+        machine.prepare("mkdir inner; echo closed | tee key inner/key; echo one > note");
+        let mut client = Client::start(machine.toolcrib_command(&["serve"]));
+        for change in [
+            "true",
+            "echo closed > new; mv new key",
+            "ln key spare; rm key; mv spare key",
+            "mv inner old; mkdir inner; echo closed > inner/key; rm -r old",
+            "mv ../ws ../old; cp -a ../old ../ws; echo two > ../ws/note",
+        ] {
+            machine.prepare(change);
+            let mut read = || client.all_text("run_commands", json!({"command": "grep -r . ."}));
+            let note = format!("note:{}", machine.world.read("note"));
+            for output in [read(), read()] {
+                assert!(!output.contains(":closed") && output.contains(&note), "{change}: {output}");
+            }
+        }
     }
 }

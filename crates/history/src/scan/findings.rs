@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use toolcrib_fs::Stat;
+use toolcrib_tree::is_in_dependencies;
 
 use super::saving::Finding;
 use crate::activity::Cause;
@@ -42,7 +43,7 @@ pub(super) fn attribute(findings: Vec<Finding>, known: &KnownFiles, cause: &Caus
             leaves_coverage,
             ..Change::new(&candidate.path, before.version.clone(), now.version.clone(), role)
         };
-        if is_change(before, now, candidate.stat) {
+        if is_change(before, now, candidate.stat) && !is_own_copy(&candidate.path, before, now) {
             let was_uncovered = || {
                 let mut folders = candidate.path.ancestors().skip(1).filter_map(|folder| known.files.get(folder));
                 folders.any(|folder| {
@@ -86,6 +87,15 @@ fn is_change(before: &Known, now: &Known, stat: Option<Stat>) -> bool {
     }
     let has_only_been_saved = stat.is_some_and(|stat| before.version.is_unread(&stat));
     !has_only_been_saved && !before.version.is_same(&now.version)
+}
+
+/// The sandbox gives each dependency that has a name outside a copy of its own, and the store's link is such a name.
+fn is_own_copy(path: &Path, before: &Known, now: &Known) -> bool {
+    let size_and_time = |known: &Known| match known.version {
+        Version::Linked { size, modified, .. } => Some((size, modified)),
+        _ => None,
+    };
+    size_and_time(before).is_some() && size_and_time(before) == size_and_time(now) && is_in_dependencies(path)
 }
 
 /// Tells a new file from an old one that was moved here from where nothing is saved.

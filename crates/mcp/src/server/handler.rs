@@ -25,6 +25,7 @@ use toolcrib_core::{Caller, Content, Format, Lifespan, SOURCE_PATIENCE, ToolErro
 use super::bridged::{DueInstructions, masked, relay_of};
 use super::call::{Call, Step};
 use super::extension::Extended;
+use super::instructions::Instructions;
 use super::notifications::{NotificationFilter, Notifications};
 use super::order::Place;
 use super::shutdown::{SessionEnd, Shutdown};
@@ -41,7 +42,7 @@ type Page = Option<PaginatedRequestParams>;
 
 pub(super) struct Handler {
     caller: Caller,
-    instructions: Option<String>,
+    instructions: Instructions,
     /// Those of the bridged servers that were too slow for the handshake. They go out with a result.
     late_instructions: Mutex<DueInstructions>,
     /// So does what the client would have cut off.
@@ -58,7 +59,7 @@ pub(super) struct Handler {
 impl Handler {
     pub(super) fn new(
         caller: Caller,
-        instructions: Option<String>,
+        instructions: Instructions,
         shutdown: Shutdown,
         suspended: SuspendedCalls,
     ) -> Self {
@@ -92,8 +93,13 @@ impl Handler {
             relay.await_starts(INSTRUCTIONS_WAIT).await;
             bridged = DueInstructions::all(relay);
         }
-        let texts: Vec<String> =
-            self.instructions.iter().map(|text| self.caller.masked(text)).chain(bridged.take(&self.caller)).collect();
+        let texts: Vec<String> = self
+            .instructions
+            .text
+            .iter()
+            .map(|text| self.caller.masked(text))
+            .chain(bridged.take(&self.caller))
+            .collect();
         *self.late_instructions.lock() = bridged;
         let mut all = texts.join("\n\n");
         *self.surplus_instructions.lock() = client.and_then(|client| clients::split_off_surplus(&client, &mut all));
@@ -160,9 +166,13 @@ impl Handler {
                 (Step::Done(mut result), _) => {
                     // Nobody reads the result of a cancelled request.
                     if !request.ct.is_cancelled() {
+                        let addendum = self.instructions.take_addendum().await;
                         let late = self.late_instructions.lock().take(&self.caller);
                         let surplus = self.surplus_instructions.lock().take();
-                        result.output.content.extend(surplus.into_iter().chain(late).map(Content::Text));
+                        result
+                            .output
+                            .content
+                            .extend(surplus.into_iter().chain(addendum).chain(late).map(Content::Text));
                     }
                     return response(&result);
                 }

@@ -21,6 +21,7 @@ use toolcrib_core::{Caller, Lifespan};
 use uuid::Uuid;
 
 use super::handler::Handler;
+use super::instructions::Instructions;
 use super::sessions::Sessions;
 use super::shutdown::Shutdown;
 use super::suspended::SuspendedCalls;
@@ -91,7 +92,7 @@ impl Http {
         self.token.as_deref()
     }
 
-    pub(super) async fn serve(self, caller: Caller, instructions: Option<String>) -> io::Result<()> {
+    pub(super) async fn serve(self, caller: Caller, instructions: Instructions) -> io::Result<()> {
         let Self { listener, address, token, hosts } = self;
         let shutdown = Shutdown::default();
         let suspended = SuspendedCalls::default();

@@ -11,6 +11,7 @@ mod extension;
 mod handler;
 #[cfg(feature = "server-http")]
 mod http;
+mod instructions;
 mod notifications;
 mod order;
 mod prompts;
@@ -34,6 +35,7 @@ pub use self::extension::{Extension, Failure, Link, stdio};
 use self::handler::Handler;
 #[cfg(feature = "server-http")]
 pub use self::http::Http;
+use self::instructions::Instructions;
 use self::order::Queue;
 use self::shutdown::Shutdown;
 use self::suspended::SuspendedCalls;
@@ -59,7 +61,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// ```
 pub struct Server {
     caller: Caller,
-    instructions: Option<String>,
+    instructions: Instructions,
     extended: Option<Extended>,
     max_line_bytes: usize,
 }
@@ -67,13 +69,20 @@ pub struct Server {
 impl Server {
     /// A server for the tools that `caller` sees, in its mode and with its remembered approvals.
     pub fn new(caller: Caller) -> Self {
-        Self { caller, instructions: None, extended: None, max_line_bytes: DEFAULT_MAX_LINE_LENGTH }
+        Self { caller, instructions: Instructions::default(), extended: None, max_line_bytes: DEFAULT_MAX_LINE_LENGTH }
     }
 
     /// Sets the text that clients add to their model's prompt.
     #[must_use]
     pub fn instructions(mut self, text: impl Into<String>) -> Self {
-        self.instructions = Some(text.into()).filter(|text| !text.is_empty());
+        self.instructions.text = Some(text.into()).filter(|text| !text.is_empty());
+        self
+    }
+
+    /// Adds text to the first result of a call. That is for what would take too long to find out for the handshake.
+    #[must_use]
+    pub fn addendum(self, find_out: impl FnOnce() -> Option<String> + Send + 'static) -> Self {
+        self.instructions.set_addendum(Box::new(find_out));
         self
     }
 

@@ -76,6 +76,7 @@ impl Builder {
                 return;
             }
             outdated.extend(old.map(|old| old.revision));
+            added.extend(new.filter(|new| new.folder().is_some()).map(|new| (new.revision, Summary::Folder)));
             if let Some(new) = new.filter(|new| self.has_room_for(new))
                 && let Some(summary) = summarize(&shared.tree.root().join(path), new, &mut summarizer)
             {

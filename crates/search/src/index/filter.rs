@@ -12,10 +12,14 @@ use crate::file::HEAD_BYTES;
 /// A fuller filter is smaller, and lets more files through that have no match.
 const MAX_PERCENT_SET: usize = 35;
 const MAX_WORDS: usize = 1 << 16;
+/// A huge file may have few distinct words, and reading it in vain costs as much as a thousand others do.
+const FILE_BYTES_FOR_A_WORD: u64 = 2048;
 
 pub(super) enum Summary {
     Binary,
     Text(Filter),
+    /// It is entered, and matches nothing itself.
+    Folder,
     /// Nothing is known that would rule it out.
     Unfiltered,
 }
@@ -38,8 +42,8 @@ impl Filter {
     }
 
     /// Lays the upper half over the lower for as long as the result is sparse enough.
-    fn shrunk(mut words: &mut [u64]) -> Self {
-        while words.len() > 1 {
+    fn shrunk(mut words: &mut [u64], file_bytes: u64) -> Self {
+        while words.len() as u64 > (file_bytes / FILE_BYTES_FOR_A_WORD).max(1) {
             let half = words.len() / 2;
             let set: u32 = (0..half).map(|low| (words[low] | words[half + low]).count_ones()).sum();
             if set as usize * 100 > half * 64 * MAX_PERCENT_SET {
@@ -60,7 +64,7 @@ impl Summary {
     pub(super) fn bytes(&self) -> usize {
         match self {
             Self::Text(Filter(words)) => size_of_val::<[u64]>(words),
-            Self::Binary | Self::Unfiltered => 0,
+            Self::Binary | Self::Folder | Self::Unfiltered => 0,
         }
     }
 }
@@ -92,7 +96,7 @@ impl Summarizer {
             let kept = self.piece.len().min(2);
             self.piece.drain(..self.piece.len() - kept);
             if (&mut text).take(HEAD_BYTES as u64).read_to_end(&mut self.piece)? == 0 {
-                return Ok(Summary::Text(Filter::shrunk(&mut self.words)));
+                return Ok(Summary::Text(Filter::shrunk(&mut self.words, size)));
             }
             if has_look_alike(&self.piece) {
                 return Ok(Summary::Unfiltered);

@@ -1,6 +1,6 @@
 //! Grams: the short pieces of words by which the index knows a file.
 //!
-//! A gram is three or five bytes of one word, in lower case. Three let a short word be looked up, and five are rare enough
+//! A gram is three or six bytes of one word, in lower case. Three let a short word be looked up, and six are rare enough
 //! to tell files apart. Punctuation and white space are left out: they would double the index, and every file has them.
 
 /// Finds the grams of a text that comes in pieces.
@@ -45,8 +45,8 @@ impl Grams {
             if word_length >= 3 {
                 found(hash(recent & 0xff_ffff));
             }
-            if word_length >= 5 {
-                found(hash(recent & 0xff_ffff_ffff));
+            if word_length >= 6 {
+                found(hash(recent & 0xffff_ffff_ffff));
             }
         }
         *self = Self { recent, word_length };

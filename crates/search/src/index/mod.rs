@@ -23,7 +23,7 @@ use crate::query::Query;
 use crate::scope::Scope;
 
 /// A scan of fewer files and folders is quick enough.
-const MIN_ENTRIES: usize = 3000;
+const MIN_ENTRIES: usize = 1000;
 /// One search may be all that a process makes.
 const SEARCHES_BEFORE_BUILDING: usize = 2;
 

@@ -89,6 +89,9 @@ impl Selector<'_> {
     /// What `folder` gives, if the verdict on the folder itself lets it count.
     fn folder(&mut self, folder: &Folder, has_seen_file: bool) -> Option<Selection> {
         let mut selection = Selection { has_seen_file, ..Selection::default() };
+        if has_seen_file && self.view.rules_out(folder) {
+            return Some(selection);
+        }
         let length = self.path.len();
         for entry in folder.entries().filter(|entry| *entry.name != *".git") {
             let is_searched = entry.stat.kind == Kind::File && !entry.is_ignored;

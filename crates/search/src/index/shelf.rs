@@ -4,6 +4,7 @@
 //! for eight files, and a changed file still replaces only its own filter.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use super::filter::{Filter, Summary};
 use super::grams::Gram;
@@ -47,6 +48,7 @@ impl Shelf {
         match summary {
             Summary::Text(filter) => self.insert_filter(revision, filter),
             Summary::Binary => _ = self.binaries.insert(revision),
+            Summary::Folder => self.filtered.insert(revision),
             Summary::Unfiltered => {}
         }
     }
@@ -69,12 +71,12 @@ impl Shelf {
     /// Gives the bytes that are free again.
     pub(super) fn remove(&mut self, revision: u64) -> usize {
         self.binaries.remove(&revision);
+        self.filtered.remove(revision);
         let Some(place) = self.places.remove(&revision) else { return 0 };
         let block = &mut self.blocks[place.block];
         block.rows.iter_mut().for_each(|row| *row &= !(1 << place.lane));
         block.revisions[place.lane] = None;
         self.free_places.entry(block.rows.len()).or_default().push(place);
-        self.filtered.remove(revision);
         block.rows.len() / LANES
     }
 
@@ -82,7 +84,7 @@ impl Shelf {
         self.binaries.contains(&revision)
     }
 
-    /// The files with a filter that `may_match` does not choose.
+    /// The folders, and the files with a filter that `may_match` does not choose.
     pub(super) fn ruled_out(&self, may_match: impl Fn(&Block) -> Lanes) -> Revisions {
         let mut ruled_out = self.filtered.clone();
         for block in &self.blocks {
@@ -105,6 +107,10 @@ impl Revisions {
     pub(super) fn contains(&self, revision: u64) -> bool {
         let (word, bit) = Self::place(revision);
         self.0.get(word).is_some_and(|word| word & bit != 0)
+    }
+
+    pub(super) fn contains_all(&self, mut revisions: Range<u64>) -> bool {
+        revisions.all(|revision| self.contains(revision))
     }
 
     fn insert(&mut self, revision: u64) {

@@ -35,6 +35,11 @@ impl<'a> View<'a> {
         Self { folder, shelf, ruled_out, needs_whole_files: queries.iter().any(|query| query.pattern.spans_lines) }
     }
 
+    /// Whether there is nothing at any depth of the folder but files that cannot match.
+    pub(super) fn rules_out(&self, folder: &Folder) -> bool {
+        !self.needs_whole_files && self.ruled_out.as_ref().is_some_and(|it| it.contains_all(folder.revisions()))
+    }
+
     pub(super) fn choose(&self, file: &Entry) -> Choice {
         let Some(ruled_out) = &self.ruled_out else { return Choice::Candidate };
         // The search has to say that it passed over such a file.

@@ -13,6 +13,7 @@ mod holder;
 mod landlock;
 mod landlocked;
 mod listeners;
+mod mounted_view;
 mod mounts;
 mod namespaced;
 mod namespaces;

@@ -1,14 +1,13 @@
-//! One command's own mounts, which make a [`View`] come true.
+//! The mounts that make a [`View`] come true.
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
 use std::io;
-use std::mem::ManuallyDrop;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use rustix::fs::{CWD, FileType, Mode};
+use rustix::fs::{CWD, FileType, Mode, Stat};
 
 use super::system::{self, NO_DEVICES, READ_ONLY};
 use crate::view::{Access, View};
@@ -21,19 +20,30 @@ pub(super) struct Mounts {
     mounts: Vec<Mount>,
 }
 
+/// A file's device and inode. A mount holds on to both of its files, so no other can get their numbers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Identity(i128, i128);
+
+impl Identity {
+    pub(super) fn of(status: &Stat) -> Self {
+        Self(status.st_dev.into(), status.st_ino.into())
+    }
+}
+
 struct Mount {
     path: CString,
+    source: Identity,
     /// What has to be made first for there to be something to mount on, from the outermost folder down.
     missing: Vec<(CString, FileType)>,
     content: Content,
 }
 
 enum Content {
-    /// What is at `source` on the machine. The copy is a descriptor of the child's, which this process must not close.
+    /// What is at `source` on the machine.
     Original {
         source: CString,
         attributes: u64,
-        copy: Option<ManuallyDrop<OwnedFd>>,
+        copy: Option<OwnedFd>,
     },
     /// What the earlier mounts have put there, read-only.
     Frozen,
@@ -58,13 +68,25 @@ impl Mounts {
         Ok(Self { is_root_writable: view.is_writable("/".as_ref()), pinned, mounts })
     }
 
-    /// For a [`child`](super::child).
-    pub(super) fn apply(&mut self) -> io::Result<()> {
+    pub(super) fn sources(&self) -> Vec<Identity> {
+        self.mounts.iter().map(|mount| mount.source).collect()
+    }
+
+    pub(super) fn paths_from_root(&self) -> impl Iterator<Item = &CStr> {
+        self.mounts.iter().map(|mount| &mount.path.as_c_str()[1..])
+    }
+
+    pub(super) fn has_pins(&self) -> bool {
+        !self.pinned.is_empty()
+    }
+
+    /// For a [`child`](super::child) that shares its descriptors. It tells whether nothing had gone meanwhile.
+    pub(super) fn apply(&mut self) -> io::Result<bool> {
         system::unshare(libc::CLONE_NEWNS)?;
         // The originals are copied while they are still in sight, and writable.
         for mount in &mut self.mounts {
             if let Content::Original { source, copy, .. } = &mut mount.content {
-                *copy = unless_gone(system::copy_tree(source))?.map(ManuallyDrop::new);
+                *copy = unless_gone(system::copy_tree(source))?;
             }
         }
         // A mount point cannot be moved, even when it is covered. The copies cover these, since a file could not be
@@ -75,14 +97,15 @@ impl Mounts {
         if !self.is_root_writable {
             system::restrict_tree(&system::locate(c"/")?, READ_ONLY | NO_DEVICES)?;
         }
+        let mut is_whole = true;
         for mount in &mut self.mounts {
-            unless_gone(mount.attach())?;
+            is_whole &= unless_gone(mount.attach())?.is_some();
         }
         // They stayed writable until now, for the mount points in them.
         for mount in self.mounts.iter().filter(|mount| matches!(mount.content, Content::EmptyFolder)) {
             unless_gone(system::locate(&*mount.path).and_then(|it| system::restrict_mount(&it, READ_ONLY)))?;
         }
-        Ok(())
+        Ok(is_whole)
     }
 }
 
@@ -92,7 +115,8 @@ impl Mount {
             Access::Substitute { source, .. } => source,
             _ => path,
         };
-        let Ok(status) = source.symlink_metadata() else { return Ok(None) };
+        let Ok(status) = rustix::fs::lstat(source) else { return Ok(None) };
+        let is_folder = FileType::from_raw_mode(status.st_mode).is_dir();
         let original = |source: &Path, attributes| -> io::Result<Content> {
             Ok(Content::Original { source: c_string(source)?, attributes, copy: None })
         };
@@ -103,7 +127,7 @@ impl Mount {
             Access::Writable if *around == Access::Writable => return Ok(None),
             Access::ReadOnly | Access::Substitute { is_writable: false, .. } => original(source, READ_ONLY)?,
             Access::Writable | Access::Substitute { is_writable: true, .. } => original(source, 0)?,
-            Access::Closed if status.is_dir() => Content::ClosedFolder,
+            Access::Closed if is_folder => Content::ClosedFolder,
             // Not even root can open a device on a mount that allows none.
             Access::Closed => original("/dev/null".as_ref(), READ_ONLY | NO_DEVICES)?,
             Access::Empty => Content::EmptyFolder,
@@ -119,11 +143,11 @@ impl Mount {
                 missing.insert(0, (c_string(folder)?, FileType::Directory));
             }
             if !matches!(content, Content::Link(_)) {
-                let kind = if status.is_dir() { FileType::Directory } else { FileType::RegularFile };
+                let kind = if is_folder { FileType::Directory } else { FileType::RegularFile };
                 missing.push((c_string(path)?, kind));
             }
         }
-        Ok(Some(Self { path: c_string(path)?, missing, content }))
+        Ok(Some(Self { path: c_string(path)?, source: Identity::of(&status), missing, content }))
     }
 
     fn attach(&mut self) -> io::Result<()> {
@@ -137,8 +161,8 @@ impl Mount {
         }
         match &mut self.content {
             Content::Original { attributes, copy, .. } => match copy.take() {
-                Some(copy) => attach_restricted(&ManuallyDrop::into_inner(copy), *attributes, path),
-                None => Ok(()),
+                Some(copy) => attach_restricted(&copy, *attributes, path),
+                None => Err(io::ErrorKind::NotFound.into()),
             },
             Content::Frozen => attach_restricted(&system::copy_tree(path)?, READ_ONLY, path),
             Content::EmptyFolder => system::mount(c"tmpfs", path, 0, c"mode=755"),

@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use parking_lot::Mutex;
@@ -14,6 +15,7 @@ use rustix::fs::{Mode, OFlags};
 use toolcrib_process::{Pid, Program};
 
 use super::landlock::{DEVICES, Extent, Landlock};
+use super::mounted_view::MountedView;
 use super::mounts::Mounts;
 use super::namespaces::Namespaces;
 use super::seccomp::{Filter, Limits, Sockets};
@@ -29,6 +31,7 @@ pub(super) struct Namespaced {
     means: Means,
     /// The merged folder of each layer, or `None` for one that the kernel would not mount.
     overlays: Mutex<HashMap<Layer, Option<OwnedFd>>>,
+    last_view: Mutex<Option<Arc<MountedView>>>,
 }
 
 impl Namespaced {
@@ -46,30 +49,26 @@ impl Namespaced {
         }
         let means =
             Means { has_mounts: true, isolates_processes: obstacle.is_none(), loopback: Loopback::Private, obstacle };
-        Ok(Self { namespaces, landlock, wishes, means, overlays: Mutex::default() })
+        Ok(Self { namespaces, landlock, wishes, means, overlays: Mutex::default(), last_view: Mutex::default() })
     }
 
     fn start(&self, plan: &Plan, program: Option<&Program>) -> io::Result<Pid> {
-        let view = self.complete(&plan.view);
-        let mut mounts = Mounts::new(&view)?;
-        let ruleset = self.landlock.map(|landlock| self.ruleset(landlock, &view)).transpose().map_err(unenforceable)?;
+        let mounted = self.mount_view(self.complete(&plan.view))?;
         let filter = self.filter(plan.reach);
         let execution = program.map(system::Execution::new);
 
         let step = Cell::new(Some("namespaces"));
         let mut join = || {
-            self.namespaces.join()?;
+            self.namespaces.join_with(&mounted.namespace)?;
             if plan.reach != Reach::Machine {
                 self.namespaces.join_network()?;
             }
             self.namespaces.processes().map_or(Ok(()), system::join)
         };
         let mut confine_and_run = || {
-            step.set(Some("mounts"));
-            mounts.apply()?;
             system::forgo_administration()?;
             step.set(Some("Landlock"));
-            ruleset.iter().try_for_each(system::restrict_files)?;
+            mounted.ruleset.iter().try_for_each(system::restrict_files)?;
             step.set(Some("seccomp"));
             filter.apply()?;
             step.set(None);
@@ -83,6 +82,22 @@ impl Namespaced {
             Some(step) => unenforceable(format_args!("{step}: {error}")),
             None => error,
         })
+    }
+
+    fn mount_view(&self, view: View) -> io::Result<Arc<MountedView>> {
+        let mounts = Mounts::new(&view)?;
+        let mut last = self.last_view.lock();
+        last.take_if(|last| last.view == view && !last.is_current(&mounts));
+        if let Some(last) = last.as_ref().filter(|last| last.view == view) {
+            return Ok(last.clone());
+        }
+        let ruleset = self.landlock.map(|landlock| self.ruleset(landlock, &view)).transpose().map_err(unenforceable)?;
+        let mounted = MountedView::new(&self.namespaces, view, mounts, ruleset);
+        let mounted = Arc::new(mounted.map_err(|error| unenforceable(format_args!("mounts: {error}")))?);
+        if mounted.is_reusable() {
+            *last = Some(mounted.clone());
+        }
+        Ok(mounted)
     }
 
     /// The view with what this backend has to add, and with each layer as a substitute.

@@ -78,7 +78,12 @@ impl Namespaces {
 
     /// For a [`child`]: joins the namespaces for the user and the mounts.
     pub(super) fn join(&self) -> io::Result<()> {
-        self.user.iter().chain([&self.mounts]).try_for_each(system::join)
+        self.join_with(&self.mounts)
+    }
+
+    /// The same with other mounts, which were made from these.
+    pub(super) fn join_with(&self, mounts: &OwnedFd) -> io::Result<()> {
+        self.user.iter().chain([mounts]).try_for_each(system::join)
     }
 
     /// For a [`child`] that has joined the others.

@@ -21,12 +21,13 @@ pub(super) async fn run(mut caller: Caller, options: &Options, args: &ServeArgs)
 #[cfg(feature = "mcp")]
 async fn serve(caller: Caller, args: &ServeArgs) -> Result<()> {
     // Few clients show a server's stderr, so the model is told what was held back at the start.
+    #[allow(unused_mut, reason = "only one feature adds to it")]
     let mut notes: Vec<_> = caller.toolset().diagnostics().iter().map(note_for_model).collect();
-    let shortfall = caller.toolset().plugin::<toolcrib::Host>().and_then(toolcrib::Host::shortfall);
-    notes.extend(shortfall.map(|sentence| format!("Tell the user once: {sentence}")));
     #[cfg(feature = "js")]
     notes.extend(plugin_rules(&caller).await);
-    let server = toolcrib::mcp::Server::new(caller).instructions(notes.join("\n"));
+    let host = caller.toolset().plugin::<toolcrib::Host>().cloned();
+    let shortfall = move || Some(format!("Tell the user once: {}", host?.shortfall()?));
+    let server = toolcrib::mcp::Server::new(caller).instructions(notes.join("\n")).addendum(shortfall);
     match &args.http {
         None => {
             if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
