@@ -6,7 +6,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use toolcrib_fs::{Kind, Stat, in_parallel};
+use toolcrib_fs::{Kind, QUICK_ITEMS_IN_A_TURN, Stat, map_in_parallel};
 
 /// A file, a link or a folder, relative to the top of what is copied.
 #[derive(Clone)]
@@ -28,7 +28,7 @@ pub(crate) fn list(top: &Path, folder: &Path, max_bytes: u64) -> Option<Vec<Item
     let mut level = vec![folder.to_owned()];
     let mut bytes = 0;
     while !level.is_empty() {
-        let listings = map_in_parallel(&level, |folder| {
+        let listings = map_in_parallel(&level, QUICK_ITEMS_IN_A_TURN, |folder| {
             let entries = fs::read_dir(top.join(folder)).into_iter().flatten().flatten();
             let item = |it: fs::DirEntry| {
                 Some(Item { path: folder.join(it.file_name()), stat: Stat::of(&it.metadata().ok()?) })
@@ -66,7 +66,7 @@ pub(crate) type Duplicate = fn(&Path, &Path) -> io::Result<()>;
 pub(crate) fn copy_all(from: &Path, to: &Path, items: &[Item], duplicate: Duplicate) -> io::Result<Vec<PathBuf>> {
     let folders = || items.iter().filter(|item| item.stat.kind == Kind::Folder);
     folders().try_for_each(|folder| fs::create_dir_all(to.join(&folder.path)))?;
-    let unreadable = map_in_parallel(items, |item| {
+    let unreadable = map_in_parallel(items, QUICK_ITEMS_IN_A_TURN, |item| {
         let (source, target) = (from.join(&item.path), to.join(&item.path));
         let copied = match item.stat.kind {
             Kind::File => duplicate(&source, &target),
@@ -100,10 +100,4 @@ pub(crate) fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
 /// For a file that is never written in place, and that the copy sees only through a lower layer.
 pub(crate) fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
     fs::hard_link(from, to).or_else(|_| copy_file(from, to))
-}
-
-/// The outcomes are in no order.
-fn map_in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> io::Result<R> + Sync) -> io::Result<Vec<R>> {
-    let parts = in_parallel(items, |share| share.map(|(_, item)| work(item)).collect::<io::Result<Vec<R>>>())?;
-    Ok(parts.into_iter().flatten().collect())
 }

@@ -29,7 +29,7 @@ pub use crate::attributes::Attributes;
 pub use crate::eviction::{Quota, Stored};
 pub use crate::lock::{EditLocks, Wait};
 pub use crate::names::{random_id, sha256, workspace_key};
-pub use crate::parallel::in_parallel;
+pub use crate::parallel::{QUICK_ITEMS_IN_A_TURN, in_parallel, map_in_parallel};
 pub use crate::removal::{open_to_owner, remove_tree};
 pub use crate::stat::{Kind, Stamp, Stat, now};
 pub use crate::system::{exchange, is_open_for_writing, is_portable};

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use toolcrib_fs::random_id;
+use toolcrib_fs::{QUICK_ITEMS_IN_A_TURN, map_in_parallel, random_id};
 use toolcrib_tree::FileTree;
 
 use crate::activity::Cause;
@@ -77,9 +77,10 @@ impl Checkpoints {
     pub fn steps(&self, selection: &Selection) -> Result<Vec<Step>, CheckpointError> {
         self.record_pending(false);
         self.read(|locked, timeline| {
+            let (selected, log) = (selection.resolve(locked, timeline, false)?, &*locked.log());
             let mut steps = Vec::new();
-            for operations in selection.resolve(locked, timeline, false)? {
-                match Step::of(locked, operations) {
+            for step in map_in_parallel(&selected, QUICK_ITEMS_IN_A_TURN, |operations| Ok(Step::of(log, operations)))? {
+                match step {
                     Err(error) if error.kind() == io::ErrorKind::InvalidData => self.history.notify(error.to_string()),
                     step => steps.extend(step?),
                 }

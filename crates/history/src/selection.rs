@@ -104,7 +104,7 @@ impl Selection {
         for step in timeline.steps().rev() {
             let counted: Vec<Operation> =
                 step.iter().filter(|it| !must_stand || it.stands_for(&self.paths)).cloned().collect();
-            let Some(shown) = Step::of(locked, &counted)? else { continue };
+            let Some(shown) = Step::of(locked.log(), &counted)? else { continue };
             let stands = |path: &Path| !must_stand || counted.iter().any(|operation| operation.stands_at(path));
             let is_wanted = |path: &PathBuf| is_among(&self.paths, path) && stands(path);
             if self.paths.is_empty()

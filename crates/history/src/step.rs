@@ -11,7 +11,7 @@ use toolcrib_text::{clip, one_line};
 use crate::git::{Commit, GitChange};
 use crate::net::{Net, NetChange};
 use crate::operation::{Action, Call};
-use crate::store::Locked;
+use crate::store::{Locked, Log};
 use crate::timeline::{Operation, Timeline};
 use crate::version::{ChangeKind, Role};
 
@@ -94,12 +94,12 @@ pub struct Reversal {
 
 impl Step {
     /// `None` if its operations come to nothing.
-    pub(crate) fn of(locked: &mut Locked<'_>, operations: &[Operation]) -> io::Result<Option<Self>> {
+    pub(crate) fn of(log: &Log, operations: &[Operation]) -> io::Result<Option<Self>> {
         let [first, .., last] = [operations.first(), operations.last()].map(|it| it.map(|operation| &operation.header));
         let (Some(first), Some(last)) = (first, last) else { return Ok(None) };
         let mut net = Net::default();
         for operation in operations {
-            net.add(locked.log().effects(operation.id)?, &mut |_, _, _| None);
+            net.add(log.effects(operation.id)?, &mut |_, _, _| None);
         }
         // An edit stays an edit, whatever a formatter ran after it.
         let call = if first.action == Action::Edit { first.call.as_ref() } else { last.call.as_ref() };
@@ -129,7 +129,7 @@ impl Step {
         let mut headers: Vec<_> =
             since_start.filter(|(_, it)| it.call.as_ref().is_some_and(|own| own.id == call.id)).collect();
         headers.reverse();
-        Self::of(locked, &Timeline::new(headers, Vec::new()).operations)
+        Self::of(log, &Timeline::new(headers, Vec::new()).operations)
     }
 
     /// Names up to `max_names` of the files in one line and counts the rest, and then names what happened in git.

@@ -14,11 +14,10 @@ const MAX_ENTRIES: usize = 500;
 const INSTALLED_FOLDERS: [&str; 2] = ["node_modules", "__pycache__"];
 const INSTALLED_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
-/// `ignored` itself if it is a repository, and otherwise those below it.
+/// The folder `ignored` itself if it is a repository, and otherwise those below it.
 pub(crate) fn inside(ignored: &Path, may_read: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
     let mut repositories = Vec::new();
-    let is_installed = INSTALLED_FOLDERS.iter().any(|name| ignored.ends_with(name));
-    if is_installed || !ignored.symlink_metadata().is_ok_and(|status| status.is_dir()) {
+    if INSTALLED_FOLDERS.iter().any(|name| ignored.ends_with(name)) {
         return repositories;
     }
     let mut pending = VecDeque::from([ignored.to_owned()]);

@@ -92,7 +92,7 @@ impl<'a> Scope<'a> {
                         passed_over.saw_file();
                         visit(path);
                     }
-                    Verdict::PassOver(reason) => self.pass_over(path, reason, passed_over),
+                    Verdict::PassOver(reason) => self.pass_over(path, kind, reason, passed_over),
                     Verdict::Omit => {}
                 }
                 Next::Skip
@@ -123,9 +123,9 @@ impl<'a> Scope<'a> {
     }
 
     /// Records the path, and the repositories that ignoring it hides.
-    pub(crate) fn pass_over(&self, path: &Path, reason: Reason, passed_over: &PassedOver) {
+    pub(crate) fn pass_over(&self, path: &Path, kind: Kind, reason: Reason, passed_over: &PassedOver) {
         let hidden = match reason {
-            Reason::Ignored => repositories::inside(path, |folder| self.is_readable(folder)),
+            Reason::Ignored if kind == Kind::Folder => repositories::inside(path, |folder| self.is_readable(folder)),
             _ => Vec::new(),
         };
         if hidden != [path] {

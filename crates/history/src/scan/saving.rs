@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 
-use toolcrib_fs::{Kind, Stamp, Stat, in_parallel};
+use toolcrib_fs::{Kind, QUICK_ITEMS_IN_A_TURN, Stamp, Stat, in_parallel};
 
 use super::candidates::Candidate;
 use super::view::{Sight, View};
@@ -87,7 +87,7 @@ impl Saver<'_> {
     }
 
     fn read_all(&self, work: &[(Candidate, u64)]) -> io::Result<Vec<(Version, Option<Stamp>)>> {
-        let parts = in_parallel(work, |share| {
+        let parts = in_parallel(work, QUICK_ITEMS_IN_A_TURN, |share| {
             let (mut batch, mut reader, mut read) = (Batch::new(self.store), Reader::default(), Vec::new());
             for (place, (candidate, max_bytes)) in share {
                 read.push((place, self.read(candidate, *max_bytes, &mut reader, &mut batch)?));

@@ -11,7 +11,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use toolcrib_fs::{now, random_id};
+use toolcrib_fs::{QUICK_ITEMS_IN_A_TURN, map_in_parallel, now, random_id};
 
 use super::write_private;
 use crate::operation::{Action, Call, Effects, Header, OperationId};
@@ -69,8 +69,8 @@ impl Log {
 
     pub(crate) fn timeline(&self) -> io::Result<Timeline> {
         let (mut headers, mut damaged) = (Vec::new(), Vec::new());
-        for id in self.ids()? {
-            match self.header(id) {
+        for (id, header) in map_in_parallel(&self.ids()?, QUICK_ITEMS_IN_A_TURN, |&id| Ok((id, self.header(id))))? {
+            match header {
                 Ok(header) => headers.push((id, header)),
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => damaged.push(id),
                 Err(error) => return Err(error),

@@ -20,7 +20,7 @@ const MAX_THREADS: usize = 12;
 pub(crate) struct Selection {
     /// In the order of their paths.
     candidates: Vec<PathBuf>,
-    passed_over: Vec<(Reason, PathBuf)>,
+    passed_over: Vec<(Reason, Kind, PathBuf)>,
     has_seen_file: bool,
 }
 
@@ -57,8 +57,8 @@ impl Selection {
         is_needed: &(dyn Fn(&Path) -> bool + Sync),
         new_visitor: impl Fn() -> V,
     ) -> Result<(), Stopped> {
-        for (reason, path) in &self.passed_over {
-            scope.pass_over(path, *reason, passed_over);
+        for (reason, kind, path) in &self.passed_over {
+            scope.pass_over(path, *kind, *reason, passed_over);
         }
         if self.has_seen_file {
             passed_over.saw_file();
@@ -122,11 +122,11 @@ impl Selector<'_> {
                 selection.has_seen_file = true;
                 match choice {
                     Choice::Candidate => selection.candidates.push(path.to_owned()),
-                    Choice::Binary => selection.passed_over.push((Reason::Binary, path.to_owned())),
+                    Choice::Binary => selection.passed_over.push((Reason::Binary, Kind::File, path.to_owned())),
                     Choice::NoMatch => {}
                 }
             }
-            Verdict::PassOver(reason) => selection.passed_over.push((reason, path.to_owned())),
+            Verdict::PassOver(reason) => selection.passed_over.push((reason, entry.stat.kind, path.to_owned())),
             Verdict::Omit => {}
         }
         Some(())

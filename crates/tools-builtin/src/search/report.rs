@@ -8,6 +8,8 @@ use super::notes::{self, Occasion, count, shown_path};
 
 /// Room for a query's heading and notes.
 const FRAME_CHARS: usize = 450;
+/// Parsing so many for their headings is worth a thread.
+const FILES_IN_A_TURN: usize = 3;
 
 /// One query, and what it found.
 pub(super) struct Answer {
@@ -91,9 +93,13 @@ impl Answer {
             );
         }
         let found = &self.found;
-        let headings = |hits| if input.files_only { Vec::new() } else { headings(hits, query, cx) };
         let (mut room, mut shown, mut is_out_of_room) = (share + *spare, 0, false);
-        for row in found.page.iter().flat_map(|hits| rows(hits, headings(hits), input, cx)) {
+        let files = files_that_fit(&found.page, room, input, cx);
+        let rows_of = |hits: &Hits| {
+            let headings = if input.files_only { Vec::new() } else { headings(hits, query, cx) };
+            Ok(rows(hits, headings, input, cx))
+        };
+        for row in toolcrib_fs::map_in_parallel(files, FILES_IN_A_TURN, rows_of).into_iter().flatten().flatten() {
             is_out_of_room = row.chars() > room;
             if is_out_of_room {
                 break;
@@ -170,6 +176,16 @@ fn mentions(found: &Found) -> String {
     }
     let (lines, files) = (count(found.mentions.lines, "line"), count(found.mentions.files, "file"));
     format!("[Other mentions: {lines} in {files}. To see them, give the name as a query.]")
+}
+
+/// As many as would fill `room` without their headings, and so as many as can be shown.
+fn files_that_fit<'a>(page: &'a [Hits], room: usize, input: &Input, cx: &Context) -> &'a [Hits] {
+    let mut chars = 0;
+    let overflows = |hits: &Hits| {
+        chars += rows(hits, Vec::new(), input, cx).iter().map(Row::chars).sum::<usize>();
+        chars > room
+    };
+    page.iter().position(overflows).map_or(page, |last| &page[..=last])
 }
 
 /// A file's name and its lines. `headings` has what stands before each line, if anything does.
