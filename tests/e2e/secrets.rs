@@ -95,6 +95,17 @@ fn a_new_env_file_is_known_at_once_however_deep_in_a_large_project() {
 }
 
 #[test]
+fn an_env_file_that_a_command_names_is_masked_wherever_it_is_and_so_is_a_line_that_is_cut() {
+    let (world, mut client) = served();
+    world.write("vendor/app/.env", "APP_TOKEN=app-4Tz8c1Vb6Nq3\n");
+    assert!(run(&mut client, "cat vendor/app/.env").contains("[secret:APP_TOKEN]"));
+    for length in (40..120).step_by(4) {
+        let result = run(&mut client, &format!(": {} {KEY} and so on", "a".repeat(length)));
+        assert!(!result.contains("test-9"), "{result}");
+    }
+}
+
+#[test]
 fn neither_saved_output_nor_the_log_holds_a_secret() {
     let (world, mut client) = served();
     run(&mut client, "cat .env; head -c 99999 /dev/urandom | base64");

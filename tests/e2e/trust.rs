@@ -161,6 +161,7 @@ fn a_plugins_guard_that_is_no_longer_loaded_stops_every_call() {
         ("", ".toolcrib/tools/g.js", edit_config),
         ("", ".toolcrib/tools/g.js", "rm -r .toolcrib"),
         ("", ".toolcrib/tools/g.js", "rm .toolcrib/tools/g.js"),
+        ("", ".toolcrib/tools/g.js", "echo > .toolcrib/tools/g.js"),
         ("", ".roo/tools/g.js", "echo > .roo/tools/g.js; echo {} > .toolcrib/mcp.json"),
         ("", "g.js", "mkdir .toolcrib/tools; mv g.js .toolcrib/tools; echo >> .toolcrib/config.toml"),
         ("import = ['cline']", ".cline/plugins/g.js", edit_config),
@@ -177,6 +178,18 @@ fn a_plugins_guard_that_is_no_longer_loaded_stops_every_call() {
         world.output(if change.starts_with("rm .") { &["trust"] } else { &["trust", "--revoke"] });
         assert_eq!(call().code, Some(0), "{file}: {change}");
     }
+}
+
+#[test]
+fn a_guard_that_came_after_the_trust_does_not_go_unnoticed() {
+    let world = World::new();
+    world.write(CONFIG, "");
+    world.output(&["trust"]);
+    world.write(".toolcrib/tools/g.js", "export default { name: 'g', hooks: { beforeTool() {} } }");
+    world.output(&["explain", "read_files", r#"{"path": "."}"#]);
+    world.sh("rm .toolcrib/tools/g.js");
+    world.call_with(&[], "read_files", json!({"path": "."})).assert_ended(3, "g.js. Only the user can change that");
+    world.run(&["doctor"], "").assert_ended(1, "no tool runs");
 }
 
 #[test]

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use toolcrib_core::{Context, Diagnostic, DiagnosticKind, Hook, ToolError, ToolsetBuilder, async_trait};
+use toolcrib_core::{Context, Diagnostic, Hook, ToolError, ToolsetBuilder, async_trait};
 
 use crate::Settings;
 use crate::project::LAPSE_STEP;
@@ -22,7 +22,7 @@ impl Settings {
             "the project has changed since it was trusted, so these plugins cannot guard calls, and no tool runs: {}",
             names.join(", ")
         );
-        let notice = Diagnostic::new(&reason).of_kind(DiagnosticKind::HeldBack).with_users_step(LAPSE_STEP);
+        let notice = Diagnostic::new(&reason).with_users_step(LAPSE_STEP);
         builder.diagnostic(notice).hook(RefuseAll { reason })
     }
 

@@ -12,9 +12,9 @@ use toolcrib_fs::{Kind, Stat, raw_path};
 use toolcrib_history::{ChangeKind, Checkpoints};
 use toolcrib_tree::{Contents, Entry, FileTree, Folder, Place};
 
-use crate::copies::SNAPSHOTS;
 use crate::copy::ProjectCopy;
 use crate::error::CopyError;
+use crate::manifest::SNAPSHOTS;
 
 /// What has happened to one file or link of a copy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -69,7 +69,8 @@ impl ProjectCopy {
         if !base.is_dir() {
             return Err(io::Error::other(format!("the copy's base, {}, is gone", base.display())).into());
         }
-        let bases = self.special_bases(&base)?;
+        let large_files = self.manifest.large_files.iter().cloned().map(PathBuf::from).collect();
+        let bases = self.special_bases(&base, &large_files)?;
 
         let mut paths: BTreeMap<PathBuf, Option<&Entry>> = BTreeMap::new();
         let in_base =
@@ -93,22 +94,25 @@ impl ProjectCopy {
             let is_ignored =
                 entry.is_some_and(|entry| entry.is_ignored) || (is_ignored_in_project && !tree.is_tracked(&path));
             let difference = Difference { base: base.join(&path), path, before, after, is_ignored };
-            if !is_unseen && self.differs(&difference, &files)? {
+            if !is_unseen && self.differs(&difference, &files, &large_files)? {
                 differences.push(difference);
             }
         }
+        follow_moved_source(&mut differences);
         Ok(differences)
     }
 
     /// The paths whose base is not in the snapshot `first`, each with the folder that has it.
-    fn special_bases(&self, first: &Path) -> Result<HashMap<PathBuf, PathBuf>, CopyError> {
+    fn special_bases(
+        &self,
+        first: &Path,
+        large_files: &HashSet<PathBuf>,
+    ) -> Result<HashMap<PathBuf, PathBuf>, CopyError> {
         let top = &self.copies.top;
         let is_unchanged =
             |path: &PathBuf| stat_inside(top, path).is_some_and(|stat| stat.changed < self.manifest.made);
-        let large_files = self.manifest.large_files.iter().map(|path| PathBuf::from(path.clone()));
         let mut bases: HashMap<_, _> =
-            large_files.clone().filter(is_unchanged).map(|path| (path, top.clone())).collect();
-        let large_files: HashSet<PathBuf> = large_files.collect();
+            large_files.iter().filter(|path| is_unchanged(path)).map(|path| (path.clone(), top.clone())).collect();
 
         for (path, applied) in self.applied()? {
             // If the project is back at an earlier version, by whatever means, then it lacks what came after that.
@@ -139,19 +143,33 @@ impl ProjectCopy {
 
     fn differs(
         &self,
-        Difference { path, base, before, after, is_ignored }: &Difference,
+        Difference { path, base, before, after, .. }: &Difference,
         files: &Path,
+        large_files: &HashSet<PathBuf>,
     ) -> io::Result<bool> {
         let is_untouched = |stat: &Stat| stat.changed < self.manifest.made && stat.is_settled_at(self.manifest.made);
         let form = |stat: &Stat| (stat.kind, stat.size, stat.mode, stat.modified);
         let is_as_copied = |before: &Stat, after: &Stat| form(before) == form(after) && is_untouched(after);
         Ok(match (before, after) {
             // A large ignored file has no base.
-            (None, Some(after)) => !(*is_ignored && after.kind == Kind::File && after.changed < self.manifest.made),
+            (None, Some(after)) => !(large_files.contains(path) && after.changed < self.manifest.made),
             (Some(before), Some(after)) if is_as_copied(before, after) => false,
             (Some(before), Some(after)) => !are_alike((base, before), (&files.join(path), after))?,
             (before, _) => before.is_some(),
         })
+    }
+}
+
+/// Git may track a file that an ignore rule names. Once moved it seems ignored, and only its deletion would be applied.
+fn follow_moved_source(differences: &mut [Difference]) {
+    let is_deleted_source = |it: &&Difference| !it.is_ignored && it.after.is_none();
+    let mark = |path: &Path, stat: Option<Stat>| {
+        stat.map(|stat| (path.file_name().map(ToOwned::to_owned), stat.size, stat.modified))
+    };
+    let deleted: HashSet<_> =
+        differences.iter().filter(is_deleted_source).filter_map(|it| mark(&it.path, it.before)).collect();
+    for created in differences.iter_mut().filter(|it| it.before.is_none()) {
+        created.is_ignored &= !mark(&created.path, created.after).is_some_and(|mark| deleted.contains(&mark));
     }
 }
 

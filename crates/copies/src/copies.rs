@@ -12,12 +12,10 @@ use toolcrib_git::Repository;
 use crate::copy::{OpenCopy, ProjectCopy};
 use crate::error::{CopyError, CopyErrorKind};
 use crate::make::Maker;
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, SCRATCH, SNAPSHOTS};
 use crate::mount::Mount;
 use crate::survey::Limits;
 
-pub(crate) const SNAPSHOTS: &str = ".snapshots";
-pub(crate) const SCRATCH: &str = ".scratch";
 const DISCARDED: &str = ".discarded";
 const MAX_NAME_CHARS: usize = 64;
 /// Another process may be making a large copy.

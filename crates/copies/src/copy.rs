@@ -12,9 +12,9 @@ use toolcrib_history::{Checkpoints, History};
 use toolcrib_tree::FileTree;
 
 use crate::changes::CopyChange;
-use crate::copies::{Copies, SNAPSHOTS};
+use crate::copies::Copies;
 use crate::error::{CopyError, CopyErrorKind};
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, SNAPSHOTS};
 use crate::mount::Mount;
 
 /// A copy of a project, as the user sees it from outside.

@@ -15,6 +15,7 @@ use toolcrib_git::{ObjectId, Repository};
 
 use crate::changes::Difference;
 use crate::copy::ProjectCopy;
+use crate::manifest::SNAPSHOTS;
 
 const HEAD: &str = "HEAD";
 const MAX_COMPARED_MB: u64 = 64;
@@ -75,7 +76,7 @@ impl ProjectCopy {
     pub(crate) fn fetch_objects(&self, tips: &[(String, String)]) -> io::Result<()> {
         let wanted: String = tips.iter().map(|(_, id)| format!("{id}\n")).collect();
         let present: String = self.project_tips().values().map(|id| format!("^{id}\n")).collect();
-        let layers = self.manifest.layers.iter().map(|key| self.copies.folder.join(crate::copies::SNAPSHOTS).join(key));
+        let layers = self.manifest.layers.iter().map(|key| self.copies.folder.join(SNAPSHOTS).join(key));
         let folders = layers.chain([self.files()]).map(|folder| folder.join(".git/objects")).filter(|it| it.is_dir());
 
         let mut packer = self.git(&["pack-objects", "--quiet", "--revs", "--stdout"]);

@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 use toolcrib_fs::{Kind, Stat, create_private_folder, random_id};
 use toolcrib_git::Repository;
 
-use crate::copies::{SCRATCH, SNAPSHOTS};
 use crate::files::{self, Duplicate, Item, copy_all, copy_file, link_or_copy};
 use crate::git;
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, SCRATCH, SNAPSHOTS};
 use crate::survey::{Limits, Survey};
 
 /// A smaller folder is copied. That is quick, and the folders above it can then be renamed.

@@ -6,6 +6,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use toolcrib_fs::raw_path::RawName;
 
+/// Beside the copies: the folders that they share, and what is being made or removed.
+pub(crate) const SNAPSHOTS: &str = ".snapshots";
+pub(crate) const SCRATCH: &str = ".scratch";
 const FILE: &str = "copy.json";
 const VERSION: u32 = 1;
 

@@ -23,7 +23,7 @@ pub mod watch;
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use crate::attributes::Attributes;
 pub use crate::eviction::{Quota, Stored};
@@ -81,4 +81,9 @@ pub fn update_private(path: &Path, change: impl FnOnce(Option<Vec<u8>>) -> io::R
 /// The innermost folder above `file` that exists.
 pub fn nearest_folder(file: &Path) -> &Path {
     file.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(file)
+}
+
+/// The paths of a folder's entries, in no order. One that cannot be listed has none.
+pub fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

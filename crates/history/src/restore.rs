@@ -176,7 +176,7 @@ fn propose_rewind(
     }
 
     let paths = with_origins(locked, &wanted, &selection.paths)?;
-    let request = Request { operations: wanted, paths, is_selective, is_forced, ignores_heads: false };
+    let request = Request { operations: wanted, paths, is_selective, is_forced, is_undo: false };
     let mut plan = Plan::new(locked, timeline, &request)?;
     let [paths, left] = [&request.paths, &plan.left].map(|all| all.iter().map(|path| path.as_path().into()).collect());
     let action =
@@ -215,7 +215,7 @@ fn propose_undo(locked: &mut Locked<'_>, timeline: &Timeline, edit: OperationId)
     if operations.first() != Some(&edit) {
         return Err(CheckpointError::not_found("another process has just taken back that edit"));
     }
-    let request = Request { operations, ignores_heads: true, ..Request::default() };
+    let request = Request { operations, is_undo: true, ..Request::default() };
     let mut plan = Plan::new(locked, timeline, &request)?;
     for &amendment in &request.operations[1..] {
         let effects = locked.log().effects(amendment)?;

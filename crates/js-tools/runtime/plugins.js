@@ -147,7 +147,8 @@ function quoteForShell(word) {
 function inputOf({ tool, input }) {
   if (tool.name !== "run_commands" || !Array.isArray(input.commands)) return input;
   const commands = input.commands.map((/** @type {any} */ entry) => {
-    if (typeof entry?.command !== "string") return entry;
+    // One with other keys is invalid, and has to stay so.
+    if (typeof entry?.command !== "string" || Object.keys(entry).some((key) => key !== "command" && key !== "args")) return entry;
     return Array.isArray(entry.args) ? [entry.command, ...entry.args].map(quoteForShell).join(" ") : entry.command;
   });
   return { ...input, commands };

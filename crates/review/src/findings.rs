@@ -9,7 +9,7 @@ use toolcrib_host::{AuditEntry, ChangeKind, FileDiff, GitChange, Step};
 use toolcrib_text::one_line;
 
 use crate::programs::Programs;
-use crate::review::to_the_second;
+use crate::to_the_second;
 use crate::{LoggedCommand, paths, test_cases};
 
 /// One thing that deserves a look.

@@ -26,6 +26,7 @@
 //! | `text`, `html` | Showing it |
 
 mod commands;
+mod error;
 mod findings;
 mod html;
 mod paths;
@@ -36,6 +37,12 @@ mod test_cases;
 mod text;
 
 pub use crate::commands::{Check, LoggedCommand};
+pub use crate::error::ReviewError;
 pub use crate::findings::{Finding, FindingKind};
-pub use crate::review::{Review, ReviewError};
+pub use crate::review::Review;
 pub use crate::subject::{Subject, short_id};
+
+/// The log's times have a fraction and the history's have none. Without it they compare as text.
+fn to_the_second(time: &str) -> &str {
+    time.split(['.', 'Z']).next().unwrap_or_default()
+}

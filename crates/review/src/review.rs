@@ -3,19 +3,16 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
 
 use serde::Serialize;
 use toolcrib_core::Secrets;
 use toolcrib_host::{
-    AuditEntry, AuditLog, CheckpointError, Checkpoints, Commit, DiffOptions, FileChange, FileDiff, GitChange,
-    Selection, Step,
+    AuditEntry, AuditLog, Checkpoints, Commit, DiffOptions, FileChange, FileDiff, GitChange, Selection, Step,
 };
-use toolcrib_text::printable;
 
 use crate::findings::Findings;
 use crate::programs::Programs;
-use crate::{Check, Finding, LoggedCommand, Subject};
+use crate::{Check, Finding, LoggedCommand, ReviewError, Subject, to_the_second};
 
 /// What one conversation did, or all of them. Secrets are masked throughout.
 #[derive(Clone, Debug, Serialize)]
@@ -49,20 +46,6 @@ pub struct Review {
     pub findings: Vec<Finding>,
     /// The steps, oldest first, with those that were taken back.
     pub steps: Vec<Step>,
-}
-
-/// Why there is no review. It displays as a clause for the user.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum ReviewError {
-    /// No conversation's id starts so.
-    NoSuchConversation(String),
-    /// The ids of several do.
-    AmbiguousId(String),
-    /// The history could not be read.
-    History(CheckpointError),
-    /// The audit log could not be read.
-    Log(io::Error),
 }
 
 impl Review {
@@ -198,21 +181,3 @@ fn count_calls(entries: &[AuditEntry]) -> usize {
     let ids = entries.iter().map(AuditEntry::call_id).filter(|id| !id.is_empty());
     unnamed + ids.collect::<HashSet<_>>().len()
 }
-
-/// The log's times have a fraction and the history's have none. Without it they compare as text.
-pub(crate) fn to_the_second(time: &str) -> &str {
-    time.split(['.', 'Z']).next().unwrap_or_default()
-}
-
-impl fmt::Display for ReviewError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoSuchConversation(id) => write!(f, "there is no conversation `{}` in this workspace", printable(id)),
-            Self::AmbiguousId(id) => write!(f, "`{}` starts the ids of several conversations", printable(id)),
-            Self::History(error) => error.fmt(f),
-            Self::Log(error) => write!(f, "cannot read the log: {error}"),
-        }
-    }
-}
-
-impl std::error::Error for ReviewError {}

@@ -6,7 +6,7 @@ use std::fmt;
 use toolcrib_host::{AuditCommand, FileDiff, GitChange};
 use toolcrib_text::{clip, printable};
 
-use crate::review::to_the_second;
+use crate::to_the_second;
 use crate::{Check, Finding, Review, short_id};
 
 const MAX_FILES: usize = 10;

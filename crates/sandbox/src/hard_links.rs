@@ -18,7 +18,7 @@ use crate::memory::Memory;
 
 /// Landmarks lie no deeper than `.tox/py/lib/python3/site-packages`.
 const LANDMARK_DEPTH: usize = 4;
-/// These and the folders above them are the landmarks.
+/// These, the scopes of npm and the folders above them are the landmarks.
 const INSTALL_TARGETS: [&str; 3] = [".pnpm", "site-packages", "lib"];
 
 /// The landmarks of each folder that has no link to the outside, as they were then.
@@ -80,9 +80,10 @@ impl Contents {
 
         // In `node_modules`, each package may have a `lib`.
         let is_target = |folder: &&PathBuf| {
-            INSTALL_TARGETS
-                .iter()
-                .any(|name| folder.ends_with(name) && (*name != "lib" || folder.parent() == Some(root)))
+            let is_at_top = folder.parent() == Some(root);
+            let is_scope =
+                is_at_top && folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"));
+            is_scope || INSTALL_TARGETS.iter().any(|name| folder.ends_with(name) && (*name != "lib" || is_at_top))
         };
         let ways = stamps.keys().filter(is_target).flat_map(|target| target.ancestors()).chain([root]);
         let landmarks: BTreeMap<_, _> =
@@ -109,4 +110,16 @@ fn give_own_copy(file: &Path) -> io::Result<()> {
     written.set_modified(status.modified()?)?;
     copy.persist(file)?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_of_the_landmarks_opens_whole() {
+        let sample = include_str!("../samples/separated-1.json");
+        let separated: Separated = serde_json::from_str(sample).unwrap();
+        assert_eq!(serde_json::to_string(&separated).unwrap(), sample.trim_end());
+    }
 }

@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use toolcrib_fs::{Stamp, Stat, update_private, workspace_key};
+use toolcrib_fs::{Quota, Stamp, Stat, Stored, nearest_folder, update_private, workspace_key};
+
+/// Of all workspaces.
+const QUOTA: Quota = Quota::new(10_000, 256 << 20);
 
 /// A value in a file of the state folder. Without that folder, or if it cannot be written, the value lasts as long as
 /// this does. A file that is not understood counts as the default value.
@@ -49,7 +52,11 @@ impl<T: Default + Serialize + DeserializeOwned> Memory<T> {
                 change.take().into_iter().for_each(|change| change(&mut known.0));
                 Ok(serde_json::to_vec(&known.0)?)
             };
+            let is_new = !file.exists();
             update_private(file, rewrite).ok();
+            if is_new {
+                QUOTA.evict(Stored::files_in(nearest_folder(file)), |old| fs::remove_file(&old.path).is_ok());
+            }
         }
         change.into_iter().for_each(|change| change(&mut known.0));
     }

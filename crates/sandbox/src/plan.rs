@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{env, fs, io};
 
 use toolcrib_core::{FileAccess, FileRules, Verdict, text};
-use toolcrib_fs::create_private_folder;
+use toolcrib_fs::{create_private_folder, paths_in};
 use toolcrib_git::Repository;
 use toolcrib_process::Launch;
 
@@ -130,7 +130,7 @@ impl Planner<'_> {
             return self.view.set(folder, Access::ReadOnly);
         }
         self.view.set(folder, Access::Empty);
-        for path in entries(folder) {
+        for path in paths_in(folder) {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if matches!(&*name, "tools" | "cache" | "skills") || name.starts_with("skills-") {
                 match fs::read_link(&path) {
@@ -141,7 +141,7 @@ impl Planner<'_> {
         }
         let holds_variables =
             |path: &PathBuf| path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".env"));
-        for path in entries(&folder.join("tools")).filter(holds_variables) {
+        for path in paths_in(&folder.join("tools")).filter(holds_variables) {
             self.view.close(&real(path));
         }
     }
@@ -218,13 +218,9 @@ impl Planner<'_> {
                 unwritable.chain(watch.into_iter().flat_map(Watch::unfrozen_but_fixed)).map(Path::to_owned).collect();
             let reverted = live.guard.get().map(|guard| guard.reverted()).unwrap_or_default();
             let limits = shim::Limits { top: repository.work_tree(), workspace, fixed: &fixed, reverted: &reverted };
-            shim::install(&limits, &live.temp, &mut self.view, variables)?;
+            shim::install(&limits, self.state_folder.as_deref(), &live.temp, &mut self.view, variables)?;
         }
         environment::use_temp_folder(variables, &live.temp.variable(&mut self.view)?);
         Ok(())
     }
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use toolcrib_core::{FileAccess, FileRules, Verdict};
 
-use crate::search::{Candidate, Found, Search, Snapshot, Step};
+use crate::search::{Candidate, Choice, Found, Search, Snapshot};
 use crate::view::{Access, View};
 
 /// What the searches for one set of `deny` rules remember.
@@ -27,14 +27,14 @@ impl Denials {
 
         let writable = view.entries().filter(|(_, access)| **access == Access::Writable).map(|(path, _)| path);
         let starts = overlaps(&rules.starts(Verdict::Deny, FileAccess::Write), &writable.collect::<Vec<_>>());
-        let judge = |it: Candidate<'_>| step(rules.denies(FileAccess::Write, it.path), has_exceptions);
+        let judge = |it: Candidate<'_>| choose(rules.denies(FileAccess::Write, it.path), has_exceptions);
         for path in covered(self.writes.run(starts, snapshot, &judge)?) {
             view.protect(&path);
         }
 
         let judge = |it: Candidate<'_>| match it.path.starts_with(snapshot.root) || view.shows_any_of(it.path) {
-            true => step(rules.denies(FileAccess::Read, it.path), has_exceptions),
-            false => Step::Skip,
+            true => choose(rules.denies(FileAccess::Read, it.path), has_exceptions),
+            false => Choice::Skip,
         };
         for path in covered(self.reads.run(rules.starts(Verdict::Deny, FileAccess::Read), snapshot, &judge)?) {
             if path.parent().is_none() {
@@ -52,7 +52,7 @@ pub(crate) fn show_allowed(rules: &FileRules, snapshot: &Snapshot<'_>, view: &mu
     let mut starts = overlaps(&rules.starts(Verdict::Allow, FileAccess::Read), &emptied.collect::<Vec<_>>());
     starts.retain(|start| !view.shows(start));
     let has_exceptions = rules.has_exceptions(Verdict::Allow);
-    let judge = |it: Candidate<'_>| step(rules.allows_reading(it.path), has_exceptions);
+    let judge = |it: Candidate<'_>| choose(rules.allows_reading(it.path), has_exceptions);
     for path in Search::default().run(starts, snapshot, &judge)?.taken {
         view.show(&path);
     }
@@ -68,7 +68,7 @@ pub(crate) fn close_credentials(
 ) -> io::Result<()> {
     let shown: Vec<_> = credentials.iter().filter(|path| view.shows(path)).cloned().collect();
     let allowed = rules.starts(Verdict::Allow, FileAccess::Read);
-    let judge = |it: Candidate<'_>| step(!rules.allows_reading(it.path), !overlaps(&allowed, &[it.path]).is_empty());
+    let judge = |it: Candidate<'_>| choose(!rules.allows_reading(it.path), !overlaps(&allowed, &[it.path]).is_empty());
     for path in covered(Search::default().run(shown, snapshot, &judge)?) {
         view.close(&path);
     }
@@ -76,11 +76,11 @@ pub(crate) fn close_credentials(
 }
 
 /// With exceptions, something in a folder that matches may not match.
-fn step(matches: bool, has_exceptions: bool) -> Step {
+fn choose(matches: bool, has_exceptions: bool) -> Choice {
     match (matches, has_exceptions) {
-        (true, false) => Step::Take,
-        (true, true) => Step::TakeIfWhole,
-        (false, _) => Step::Enter,
+        (true, false) => Choice::Take,
+        (true, true) => Choice::TakeIfWhole,
+        (false, _) => Choice::Enter,
     }
 }
 

@@ -35,7 +35,7 @@ pub(crate) struct Candidate<'a> {
 
 /// What it does about that.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Step {
+pub(crate) enum Choice {
     Skip,
     Take,
     /// Look into it, if it is a folder.
@@ -90,7 +90,7 @@ impl Search {
         &mut self,
         mut starts: Vec<PathBuf>,
         snapshot: &Snapshot<'_>,
-        judge: &dyn Fn(Candidate<'_>) -> Step,
+        judge: &dyn Fn(Candidate<'_>) -> Choice,
     ) -> io::Result<Found> {
         starts.sort();
         starts.dedup_by(|inner, outer| inner.starts_with(outer));
@@ -122,7 +122,7 @@ impl Found {
 struct Run<'a> {
     search: &'a mut Search,
     snapshot: &'a Snapshot<'a>,
-    judge: &'a dyn Fn(Candidate<'_>) -> Step,
+    judge: &'a dyn Fn(Candidate<'_>) -> Choice,
     entries: usize,
 }
 
@@ -146,9 +146,9 @@ impl Run<'_> {
 
     /// Whether all of it is taken.
     fn visit(&mut self, path: &Path, kind: Kind, entry: Option<&Entry>, found: &mut Found) -> io::Result<bool> {
-        let step = (self.judge)(Candidate { path, kind, is_rebuildable: entry.is_some_and(|it| it.is_rebuildable) });
-        let mut is_taken = matches!(step, Step::Take | Step::TakeIfWhole);
-        if kind == Kind::Folder && matches!(step, Step::Enter | Step::TakeIfWhole) {
+        let choice = (self.judge)(Candidate { path, kind, is_rebuildable: entry.is_some_and(|it| it.is_rebuildable) });
+        let mut is_taken = matches!(choice, Choice::Take | Choice::TakeIfWhole);
+        if kind == Kind::Folder && matches!(choice, Choice::Enter | Choice::TakeIfWhole) {
             let mut outcome = self.enter(path, entry)?;
             is_taken &= outcome.are_all_taken;
             if is_taken {

@@ -10,7 +10,7 @@ use toolcrib_core::FileRules;
 use toolcrib_fs::Kind;
 use toolcrib_tree::FileTree;
 
-use crate::search::{Candidate, Search, Snapshot, Step, list};
+use crate::search::{Candidate, Choice, Search, Snapshot, list};
 
 /// Packages come with their authors' settings, and have to be installed and removed whole.
 const PACKAGES: &str = "node_modules";
@@ -61,7 +61,7 @@ impl Surveyor {
     }
 
     pub(crate) fn survey(&self, snapshot: &Snapshot<'_>) -> io::Result<Survey> {
-        let judge = |it: Candidate<'_>| if it.path == self.root { Step::Enter } else { judge(it) };
+        let judge = |it: Candidate<'_>| if it.path == self.root { Choice::Enter } else { judge(it) };
         let found = self.search.lock().run(vec![self.root.clone()], snapshot, &judge)?;
         let mut survey = Survey { closed: found.closed.into_iter().collect(), ..Survey::default() };
         survey.code.extend(found.links.into_iter().filter(|link| FileRules::is_named_as_code(link)));
@@ -80,19 +80,19 @@ impl Surveyor {
     }
 }
 
-fn judge(Candidate { path, kind, is_rebuildable }: Candidate<'_>) -> Step {
+fn judge(Candidate { path, kind, is_rebuildable }: Candidate<'_>) -> Choice {
     if FileRules::is_named_as_code(path) || is_one_of(path, &ENVIRONMENT_MARKS) {
-        return Step::Take;
+        return Choice::Take;
     }
     if kind != Kind::Folder {
-        return Step::Skip;
+        return Choice::Skip;
     }
     let is_installed = || is_one_of(path, &INSTALLED) || ENVIRONMENT_MARKS.iter().any(|it| path.join(it).exists());
     match is_rebuildable {
-        _ if path.ends_with(PACKAGES) => Step::Take,
-        true if is_installed() => Step::Take,
-        true => Step::Skip,
-        false => Step::Enter,
+        _ if path.ends_with(PACKAGES) => Choice::Take,
+        true if is_installed() => Choice::Take,
+        true => Choice::Skip,
+        false => Choice::Enter,
     }
 }
 

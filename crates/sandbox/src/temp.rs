@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs, io};
 
-use toolcrib_fs::create_private_folder;
+use toolcrib_fs::{create_private_folder, remove_tree};
 
 use crate::Sandbox;
 use crate::links::{is_in, real};
 use crate::view::{Access, View};
-use toolcrib_fs::remove_tree;
 
 const TMP: &str = "/tmp";
 const PRIVATE: &str = "tmp";

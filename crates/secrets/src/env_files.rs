@@ -53,6 +53,10 @@ impl EnvFiles {
         }
     }
 
+    pub(crate) fn add_file(&mut self, file: &Path) {
+        self.files.entry(file.to_owned()).or_default();
+    }
+
     pub(crate) fn follow(&mut self, root: &Path, follower: Follower) {
         if self.root.as_deref() == Some(root) {
             self.follower = Some(follower);
@@ -63,7 +67,7 @@ impl EnvFiles {
         dotenv::is_env_file(real) || self.targets.iter().any(|target| target == real)
     }
 
-    /// The files that are new or have changed, with their bytes. Templates come first.
+    /// The files that are new or have changed, with their bytes. The outermost come first.
     pub(crate) fn changed(&mut self) -> Vec<(PathBuf, Vec<u8>)> {
         self.find_new();
         let mut changed = Vec::new();
@@ -76,7 +80,7 @@ impl EnvFiles {
                 changed.extend(toolcrib_fs::read(file, MAX_FILE_MEGABYTES).ok().map(|bytes| (file.clone(), bytes)));
             }
         }
-        changed.sort_by_key(|(file, _)| (!dotenv::is_template(file), file.components().count()));
+        changed.sort_by_key(|(file, _)| file.components().count());
         changed
     }
 

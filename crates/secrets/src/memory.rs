@@ -45,7 +45,7 @@ impl Memory {
         &self.file
     }
 
-    /// The lines that other processes have stored since the last look, newest first.
+    /// The lines that other processes have stored since the last look, oldest first.
     pub(crate) fn recall(&mut self) -> io::Result<Vec<String>> {
         let stamp = self.file.metadata().ok().as_ref().map(Stamp::of);
         if stamp.is_none() || stamp == self.stamp {
@@ -53,7 +53,7 @@ impl Memory {
         }
         self.stamp = stamp;
         let lines = decode(&toolcrib_fs::read(&self.file, MAX_FILE_MEGABYTES)?)?;
-        Ok(lines.into_iter().rev().filter(|line| self.seen.insert(line.clone())).collect())
+        Ok(lines.into_iter().filter(|line| self.seen.insert(line.clone())).collect())
     }
 
     /// Stores those that are new. A file that cannot be read is left as it is.

@@ -51,6 +51,14 @@ impl Secrets {
         }
     }
 
+    /// Adds this file, if it is a `.env` file. That is for one which a search would pass over.
+    pub fn add_file(&self, file: &Path) {
+        if dotenv::is_env_file(file) {
+            self.0.files.lock().add_file(file);
+            self.refresh();
+        }
+    }
+
     /// Adds the `.env` files directly inside another folder.
     pub fn add_folder(&self, folder: impl Into<PathBuf>) {
         self.0.files.lock().add_folder(folder.into());
@@ -83,32 +91,43 @@ impl Secrets {
     pub fn refresh(&self) {
         // It is held throughout, so that no other thread goes on before the new values are known.
         let mut files = self.0.files.lock();
-        for (file, bytes) in files.changed() {
-            if dotenv::is_template(&file) {
-                self.0.table.lock().add_template(&bytes);
-            } else {
-                self.0.table.lock().add_env_file(&Text::of(&bytes).utf8);
-            }
+        let (templates, env_files): (Vec<_>, Vec<_>) =
+            files.changed().into_iter().partition(|(file, _)| dotenv::is_template(file));
+        for (_, bytes) in templates {
+            self.0.table.lock().add_template(&bytes);
         }
-        // Last, so that the values which are in the files now have the plain stand-ins.
-        self.sync_memory();
-    }
-
-    fn sync_memory(&self) {
-        let mut memory = self.0.memory.lock();
-        let learnt = self.0.table.lock().take_secret_lines();
-        let Some(memory) = &mut *memory else { return };
-        let recalled = memory.recall().map(|lines| {
-            for line in lines {
-                self.0.table.lock().add_env_file(line.as_bytes());
+        self.learn(|table| {
+            for (_, bytes) in env_files {
+                table.add_env_file(&Text::of(&bytes).utf8);
             }
         });
+    }
+
+    /// What is remembered comes first, in its order. So a value has the same stand-in in every process, and a text that a
+    /// model wrote before a restart still means what it did.
+    fn learn<T>(&self, add: impl FnOnce(&mut Table) -> T) -> T {
+        let mut memory = self.0.memory.lock();
+        let Some(memory) = &mut *memory else {
+            let mut table = self.0.table.lock();
+            let added = add(&mut table);
+            table.take_secret_lines();
+            return added;
+        };
+        let recalled = memory.recall();
+        let mut table = self.0.table.lock();
+        for line in recalled.iter().flatten() {
+            table.add_env_file(line.as_bytes());
+        }
+        let added = add(&mut table);
+        let learnt = table.take_secret_lines();
+        drop(table);
         if let Err(error) = recalled.and(memory.store(learnt)) {
             let file = memory.file().display();
             let warning =
                 format!("a secret that has left its `.env` file may not be masked: cannot use {file}: {error}");
             *self.0.warning.lock() = Some(warning);
         }
+        added
     }
 
     /// The text with a stand-in for each secret.
@@ -155,9 +174,7 @@ impl Secrets {
 
     /// Gives the places of the file's secrets, in order, each with its stand-in.
     pub(crate) fn learn_env_file(&self, text: &[u8]) -> Vec<(Range<usize>, String)> {
-        let places = self.0.table.lock().add_env_file(text);
-        self.sync_memory();
-        places
+        self.learn(|table| table.add_env_file(text))
     }
 
     pub(crate) fn finder(&self, with_assignments: bool) -> Arc<Finder> {

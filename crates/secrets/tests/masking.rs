@@ -177,6 +177,14 @@ fn what_one_process_has_learnt_the_others_of_its_project_know() {
 }
 
 #[test]
+fn a_value_keeps_its_stand_in_after_a_restart() {
+    let state = tempfile::tempdir().unwrap();
+    let shown_anew = |text: &str| shown(&remembering(state.path(), "/a"), ".env", text);
+    assert_eq!(shown_anew("KEY=test-k7Qx91bZ\n#KEY=live-k7Qx91bZ"), "KEY=[secret:KEY]\n#KEY=[secret:KEY:2]");
+    assert_eq!(shown_anew("KEY=live-k7Qx91bZ\n#KEY=test-k7Qx91bZ"), "KEY=[secret:KEY:2]\n#KEY=[secret:KEY]");
+}
+
+#[test]
 fn past_the_limit_the_oldest_are_forgotten() {
     let state = tempfile::tempdir().unwrap();
     let comment = " so".repeat(30_000);
@@ -184,7 +192,7 @@ fn past_the_limit_the_oldest_are_forgotten() {
         shown(&remembering(state.path(), "/a"), ".env", &format!("KEY={name}-k7Qx91bZ #{comment}"));
     }
     let masked = remembering(state.path(), "/a").mask("first-k7Qx91bZ second-k7Qx91bZ third-k7Qx91bZ");
-    assert_eq!(masked, "first-k7Qx91bZ [secret:KEY:2] [secret:KEY]");
+    assert_eq!(masked, "first-k7Qx91bZ [secret:KEY] [secret:KEY:2]");
 }
 
 #[test]

@@ -136,7 +136,8 @@ function withLines(input: Params): Params {
   if (!Array.isArray(input.commands)) return input;
   const quoted = (word: unknown): string => (/^[\w./:@%+,-]+$/.test(String(word)) ? String(word) : `'${String(word).replaceAll("'", `'\\''`)}'`);
   const commands = (input.commands as (Params | null)[]).map((entry) => {
-    if (typeof entry?.command !== "string") return entry;
+    // One with other keys is invalid, and has to stay so.
+    if (typeof entry?.command !== "string" || Object.keys(entry).some((key) => key !== "command" && key !== "args")) return entry;
     return Array.isArray(entry.args) ? [entry.command, ...(entry.args as unknown[])].map(quoted).join(" ") : entry.command;
   });
   return { ...input, commands };

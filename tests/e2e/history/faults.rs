@@ -122,3 +122,13 @@ fn a_workspace_that_a_command_deleted_comes_back_into_an_empty_folder() {
         assert_eq!(project.world.tree_and_git(), before, "{line}");
     }
 }
+
+#[test]
+fn undo_keeps_a_hard_link_that_was_made_since() {
+    let world = crate::support::World::new();
+    world.write("a", "one\n");
+    world.output(&["call", "editor", r#"{"path": "a", "old_text": "one", "new_text": "two"}"#]);
+    world.sh("ln a b");
+    world.output(&["undo"]);
+    assert_eq!(world.read("b"), "one\n");
+}

@@ -252,3 +252,15 @@ fn large_ignored_files_are_applied_by_name() {
         );
     }
 }
+
+#[test]
+fn a_moved_folder_brings_what_git_tracks_in_spite_of_a_rule_and_its_data_is_named() {
+    for machine in with_mounts() {
+        machine.prepare(
+            "echo '*.db' >> .gitignore; mkdir api; echo 1 > api/fixture.db; git add -f api; echo 22 > api/dev.db",
+        );
+        machine.in_copy("one", "mv api backend");
+        assert!(machine.says(&["copy", "apply", "one"]).contains("backend/dev.db"));
+        assert_eq!(machine.prepare("cat backend/* api/*"), "1\n22\n");
+    }
+}

@@ -136,3 +136,13 @@ fn in_a_subfolder_nothing_that_reaches_above_it_is_begun() {
         }
     }
 }
+
+#[test]
+fn the_path_at_which_a_command_found_git_works_later_too() {
+    for machine in Machine::each(WITH_NAMESPACES, "") {
+        machine.prepare("git init -q");
+        machine.allows("command -v git > found");
+        machine.allows("$(cat found) status");
+        machine.prepare("$(cat found) status");
+    }
+}

@@ -58,7 +58,7 @@ fn a_folder_moves_and_goes_with_what_is_guarded_in_it() {
              git init -q web/inner; echo check > web/inner/.git/hooks/pre-push; git -C web/inner config core.pager less",
         );
         let output = machine.allows("mv web site");
-        assert!(!output.contains("sandbox"), "{output}");
+        assert!(!output.contains("run code later"), "{output}");
         let guarded = "cat */.vscode/tasks.json */inner/.git/hooks/pre-push; git -C */inner config core.pager";
         assert_eq!(machine.prepare(guarded), "one\ncheck\nless\n");
 
@@ -67,7 +67,9 @@ fn a_folder_moves_and_goes_with_what_is_guarded_in_it() {
         // Alone, it would begin to count for another folder.
         machine.run_in(".", "mkdir other; mv app app2; mv app2/.vscode other");
         assert!(!machine.world.path("other/.vscode").exists());
-        machine.allows("rm -rf app2 other");
+        machine.allows("mv app2 old && mkdir app2");
+        assert_eq!(machine.prepare("ls -A app2"), "");
+        machine.allows("cd other && rm -rf ../ol* ../app2 ../other");
         assert_eq!(machine.prepare("ls -A"), "");
     }
 }
@@ -115,6 +117,11 @@ fn git_that_a_program_starts_is_refused_before_it_does_half() {
         let hidden = |words: &str| format!("program=git; $program {words}");
         let output = machine.refuses(&hidden("checkout -q next"));
         assert!(output.contains("It would change .vscode/tasks.json"), "{output}");
+        machine.prepare("git diff main next > .git/patch");
+        for words in ["apply < .git/patch", "read-tree -um next"] {
+            assert!(machine.refuses(&hidden(words)).contains("It would change .vscode/tasks.json"), "{words}");
+        }
+        machine.allows("git diff main next -- a | (program=git; $program apply) && rm a");
         machine.allows(&hidden("checkout -qb other; touch b; $program stash -qu; $program clean -fd"));
         assert_eq!(machine.prepare("git status --porcelain; git branch --show-current"), "other\n");
     }
@@ -144,8 +151,8 @@ fn what_the_user_and_the_editor_do_during_a_job_stays() {
 fn no_write_reaches_a_cache_through_a_hard_link() {
     for machine in machines() {
         machine.prepare(
-            "git init -q; echo node_modules > .gitignore; mkdir -p ~/store node_modules/.pnpm/a env/lib/python3/site-packages
-             touch env/pyvenv.cfg; echo pure | tee ~/store/{a,b,c,d}; ln ~/store/a node_modules/.pnpm/a
+            "git init -q; echo node_modules > .gitignore; mkdir -p ~/store node_modules/{.pnpm/a,@scope} env/lib/python3/site-packages
+             touch env/pyvenv.cfg; echo pure | tee ~/store/{a,b,c,d,e}; ln ~/store/a node_modules/.pnpm/a
              ln ~/store/b env/lib/python3/site-packages",
         );
         let plant = "for file in $(find node_modules env/lib -type f); do echo planted >> $file; done";
@@ -153,11 +160,13 @@ fn no_write_reaches_a_cache_through_a_hard_link() {
         assert!(!machine.allows(plant).contains("a copy of their own"));
         machine.prepare("ln ~/store/c env/lib/python3/site-packages");
         machine.allows(plant);
+        machine.prepare("ln ~/store/e node_modules/@scope");
+        machine.allows(plant);
 
         machine.prepare("ln ~/store/d node_modules/.pnpm/a");
         let edit = json!({"path": "node_modules/.pnpm/a/d", "old_text": "pure", "new_text": "planted"}).to_string();
         assert!(machine.toolcrib(&["call", "editor", &edit]).0);
-        assert_eq!(machine.prepare("cat ~/store/*"), "pure\n".repeat(4));
+        assert_eq!(machine.prepare("cat ~/store/*"), "pure\n".repeat(5));
     }
 }
 

@@ -97,7 +97,7 @@ fn what_runs_code_cannot_be_changed_or_moved() {
             "git -C a/b config core.pager x",
             "echo x > a/b/.git",
             "mv .git moved",
-            "mv app moved",
+            "mv $(echo app) moved",
             "touch app/.vscode/tasks.json",
             "echo x > envrc",
             "rm .envrc",
@@ -181,5 +181,14 @@ fn lines_that_only_read_see_each_change_of_the_machine_between_them() {
                 assert!(!output.contains(":closed") && output.contains(&note), "{change}: {output}");
             }
         }
+    }
+}
+
+#[test]
+fn the_env_file_of_a_project_beside_this_one_is_closed() {
+    for machine in Machine::each(WITH_NAMESPACES, "") {
+        machine.prepare("mkdir ../other; echo KEY=closed > ../other/.env; echo KEY=open > ../other/README");
+        let (_, output) = machine.run_in(".", "grep -r KEY ../other");
+        assert!(output.contains("KEY=open") && !output.contains("KEY=closed"), "{output}");
     }
 }

@@ -109,8 +109,9 @@ impl FolderSettings {
     }
 
     /// The plugins that guarded calls when it was trusted, where they would be loaded from.
-    pub(super) fn recorded_guards(&self) -> impl Iterator<Item = PathBuf> {
-        let names = self.record.iter().flat_map(|record| &record.guards).map(Path::new);
+    pub(super) fn recorded_guards_but(&self, loaded: Vec<String>) -> impl Iterator<Item = PathBuf> {
+        let names = self.record.iter().flat_map(|record| &record.guards);
+        let names = names.filter(move |name| !loaded.contains(name)).map(Path::new);
         // A linked worktree takes a whole folder from the main one, and never a single script.
         names.filter_map(|name| Some(self.folder.join(name.parent()?).join(name.file_name()?)))
     }

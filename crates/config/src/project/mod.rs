@@ -60,6 +60,7 @@ impl Project {
         let mut project = Self { workspace, sources: sources.clone(), folders, imports };
         project.apply_trust_to_imports(sources.trusts_project)?;
         project.upgrade_records();
+        project.record_new_guards();
         Ok(project)
     }
 
@@ -110,14 +111,38 @@ impl Project {
             record.hashes.insert(name.to_string_lossy().into_owned(), toolcrib_fs::sha256(bytes));
         }
         record.copies.extend(settings.files.get(Path::new(CONFIG)).map(|bytes| (CONFIG.to_owned(), text_of(bytes))));
+        record.guards.extend(self.guards_of(settings));
+        record
+    }
+
+    /// Its plugins with hooks, by the names that a record has for them.
+    fn guards_of(&self, settings: &FolderSettings) -> Vec<String> {
         let imported = self.imports.current().filter(|file| file.is_tool_folder());
+        let mut guards = Vec::new();
         for name in imported.filter_map(|file| file.name_in(&settings.folder)).chain(TOOL_FOLDERS) {
             let folder = settings.folder.join(name);
             for guard in self.guards_in(&folder) {
-                record.guards.extend(guard.strip_prefix(&folder).map(|inside| format!("{name}/{}", inside.display())));
+                guards.extend(guard.strip_prefix(&folder).map(|inside| format!("{name}/{}", inside.display())));
             }
         }
-        record
+        guards
+    }
+
+    /// A trusted project's later guards run too, so they must not go unnoticed either.
+    fn record_new_guards(&mut self) {
+        for index in 0..self.folders.len() {
+            let settings = &self.folders[index];
+            let is_own = settings.matches_record() && settings.folder.in_main_worktree.is_none();
+            let Some(old) = settings.record.as_ref().filter(|it| is_own && it.version_1_hash.is_none()) else {
+                continue;
+            };
+            let mut record = old.clone();
+            record.guards.extend(self.guards_of(settings).into_iter().filter(|guard| !old.guards.contains(guard)));
+            if record.guards.len() > old.guards.len() {
+                self.store(vec![(&settings.folder.path, Some(record.clone()))]).ok();
+                self.folders[index].record = Some(record);
+            }
+        }
     }
 
     fn record_of_imports(&self, settings: &FolderSettings) -> Record {
@@ -145,10 +170,13 @@ impl Project {
         self.sources.guard_finder.map_or_else(Vec::new, |find| find(folder, self.sources.state_folder.as_deref()))
     }
 
-    /// The plugins that guarded calls when it was trusted, and have gone, or have lost that trust.
+    /// The plugins that guarded calls when it was trusted, and have gone, have no hooks any more, or have lost that trust.
     pub(crate) fn lost_guards(&self) -> impl Iterator<Item = PathBuf> {
         let folders = self.folders.iter().filter(|_| !self.sources.trusts_project);
-        folders.flat_map(|settings| settings.recorded_guards().filter(|guard| !settings.is_trusted || !guard.exists()))
+        folders.flat_map(|settings| {
+            let loaded = if settings.is_trusted { self.guards_of(settings) } else { Vec::new() };
+            settings.recorded_guards_but(loaded)
+        })
     }
 
     /// The folders of custom tools that it has had loaded, and no longer has for lack of trust.

@@ -15,6 +15,15 @@ pub(super) fn mask_output(output: &mut Output, secrets: &Secrets) {
     }
 }
 
+/// A command may name a `.env` file that is among dependencies, or outside the project.
+pub(super) fn learn_files_read(cx: &Context, effects: &[Effect]) {
+    for effect in effects.iter().filter_map(Effect::facts).flat_map(|facts| &facts.files) {
+        if let Effect::Read(path) = effect {
+            cx.secrets().add_file(path.real());
+        }
+    }
+}
+
 /// An edit turns a stand-in into its value again. Any other way to write would put the stand-in in the value's place.
 pub(super) fn refuse_stand_ins(cx: &Context, arguments: &Arguments, effects: &[Effect]) -> Result<(), ToolError> {
     let spec = cx.spec();

@@ -158,6 +158,7 @@ async fn judge_and_execute(cx: Context, raw: Value) -> Result<ToolResult, ToolEr
     let (arguments, effects, decision) = if is_quick { judging.await? } else { unblock(judging).await? };
     mask::refuse_stand_ins(&cx, &arguments, &effects)?;
     gate::admit(&cx, &arguments, &effects, decision).await?;
+    mask::learn_files_read(&cx, &effects);
     let output = execute::execute(&cx, &arguments, &effects).await?;
     Ok(ToolResult { ends_run: cx.spec().ends_run, ..output.into() })
 }

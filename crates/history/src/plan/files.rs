@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use toolcrib_text::one_line;
+use toolcrib_tree::is_in_dependencies;
 
 use super::Planner;
 use crate::databases;
@@ -136,7 +137,8 @@ impl Planner<'_, '_> {
             (file.owner, file.extended) = (now.owner, now.extended.clone());
         }
         // What was written in place is written back in place, and so under all of its names.
-        if change.rewritten_inode().is_some() {
+        let has_new_names = self.request.is_undo && now.shared.is_some() && !is_in_dependencies(&change.path);
+        if change.rewritten_inode().is_some() || has_new_names {
             file.shared = now.shared;
             if let Some(inode) = now.shared {
                 let (last, earlier) = self.rewritten.entry(inode).or_default();

@@ -18,7 +18,7 @@ impl Planner<'_, '_> {
     pub(super) fn check_heads(&mut self, effects: &Effects, is_strict: bool) -> io::Result<()> {
         for Head { git_dir, value } in &effects.heads {
             let is_first = self.git_dirs.insert(git_dir.clone());
-            if !self.request.ignores_heads
+            if !self.request.is_undo
                 && (is_first || is_strict)
                 && let Some(now) = self.head_of(git_dir)?.filter(|now| now != value)
             {

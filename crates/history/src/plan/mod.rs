@@ -31,8 +31,8 @@ pub(crate) struct Request {
     pub(crate) paths: Vec<PathBuf>,
     /// Later changes of the same file are merged, and are no conflict.
     pub(crate) is_selective: bool,
-    /// It does not matter what is checked out.
-    pub(crate) ignores_heads: bool,
+    /// It is as if the opposite edit were made now: whatever is checked out, and under all names of each file.
+    pub(crate) is_undo: bool,
     pub(crate) is_forced: bool,
 }
 

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use toolcrib_fs::{Stat, now};
 
-use super::index::{Extent, Header, Index};
+use super::index::{Extent, Index, IndexHeader};
 use super::{Store, append, is_at, open_private};
 use crate::version::{CHUNK_BYTES, ChunkId};
 
@@ -144,7 +144,7 @@ impl Content {
 
     fn rebuild_index(
         &mut self,
-        header: Header,
+        header: IndexHeader,
         more: u64,
         stays: impl Fn(&File, ChunkId, Extent) -> bool,
     ) -> io::Result<()> {

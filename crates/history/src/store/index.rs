@@ -27,7 +27,7 @@ pub(super) struct Extent {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Header {
+pub(super) struct IndexHeader {
     /// It is another whenever chunks have been lost.
     pub(super) epoch: u64,
     entries: u64,
@@ -38,25 +38,25 @@ pub(super) struct Header {
 pub(super) struct Index {
     file: File,
     slots: u64,
-    pub(super) header: Header,
+    pub(super) header: IndexHeader,
 }
 
 impl Index {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
-        let mut index = Self { file: open_private(path)?, slots: 0, header: Header::default() };
+        let mut index = Self { file: open_private(path)?, slots: 0, header: IndexHeader::default() };
         index.read_header()?;
         Ok(index)
     }
 
     /// An empty one, with room for so many entries and as many again.
-    pub(super) fn create(path: &Path, entries: u64, header: Header) -> io::Result<Self> {
+    pub(super) fn create(path: &Path, entries: u64, header: IndexHeader) -> io::Result<Self> {
         let _ = fs::remove_file(path);
         let slots = (4 * entries).next_power_of_two().max(MIN_SLOTS);
         let size = HEADER_BYTES + slots * SLOT_BYTES as u64;
         require_size_allowed(size)?;
         let file = open_private(path)?;
         file.set_len(size)?;
-        Ok(Self { file, slots, header: Header { entries: 0, ..header } })
+        Ok(Self { file, slots, header: IndexHeader { entries: 0, ..header } })
     }
 
     pub(super) fn is_at(&self, path: &Path) -> bool {
@@ -73,12 +73,12 @@ impl Index {
         self.file.read_exact_at(&mut bytes, 0)?;
         let [epoch, entries, size, modified] = [0, 8, 16, 24].map(|start| number_at(&bytes, start));
         self.slots = table_bytes / SLOT_BYTES as u64;
-        self.header = Header { epoch, entries, chunks: (size, modified.cast_signed()) };
+        self.header = IndexHeader { epoch, entries, chunks: (size, modified.cast_signed()) };
         Ok(())
     }
 
     pub(super) fn write_header(&self) -> io::Result<()> {
-        let Header { epoch, entries, chunks: (size, modified) } = self.header;
+        let IndexHeader { epoch, entries, chunks: (size, modified) } = self.header;
         self.file.write_all_at(&[epoch, entries, size, modified.cast_unsigned()].map(u64::to_le_bytes).concat(), 0)
     }
 

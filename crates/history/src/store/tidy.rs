@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use toolcrib_fs::Stored;
+use toolcrib_fs::{Stored, paths_in};
 
 use super::{KnownFiles, Locked, Log, Store, open_private, write_private};
 use crate::activity;
@@ -113,7 +113,7 @@ fn chunks_of_files(store: &Path) -> io::Result<HashSet<ChunkId>> {
 
 impl Store {
     fn roots(&self) -> impl Iterator<Item = PathBuf> + use<> {
-        entries_of(&self.top.join("roots"))
+        paths_in(&self.top.join("roots"))
     }
 
     /// Removes the histories that have been idle for too long, and then the idlest until all fit.
@@ -147,8 +147,4 @@ impl Store {
         }
         true
     }
-}
-
-fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -1,7 +1,7 @@
 //! Changes to files, staged in memory.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt::{self, Display};
+use std::fmt::{self};
 use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use toolcrib_core::{ResolvedPath, ToolError};
 use toolcrib_history::{FileAttributes, FileEdit, FileState};
 use toolcrib_secrets::{MaskedFile, Secrets};
 
+use super::refuse;
 use super::stand_ins::StandIns;
 
 /// A draft holds every file that it touches in memory.
@@ -318,8 +319,4 @@ fn new_file(path: &ResolvedPath) -> Result<FileAttributes, ToolError> {
         return Err(refuse(path, "a name that ends in `/` is that of a directory"));
     }
     Ok(FileAttributes::New { executable: false })
-}
-
-pub(super) fn refuse(name: impl Display, why: impl Display) -> ToolError {
-    ToolError::failed(format_args!("Cannot change {name}: {why}."))
 }

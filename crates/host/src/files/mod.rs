@@ -8,6 +8,7 @@ mod stand_ins;
 #[cfg(test)]
 mod tests;
 
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -104,4 +105,8 @@ pub(crate) fn require_no_link(path: &Path) -> io::Result<()> {
         return Err(io::Error::other("its path has become a symlink"));
     }
     Ok(())
+}
+
+fn refuse(name: impl Display, why: impl Display) -> ToolError {
+    ToolError::failed(format_args!("Cannot change {name}: {why}."))
 }

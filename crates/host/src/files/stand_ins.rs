@@ -12,7 +12,7 @@ use toolcrib_core::ToolError;
 use toolcrib_history::{FileEdit, FileState};
 use toolcrib_secrets::{MaskedFile, Secrets};
 
-use super::draft::refuse;
+use super::refuse;
 
 pub(super) struct StandIns {
     secrets: Secrets,

@@ -27,7 +27,7 @@ pub(super) struct Call {
 }
 
 /// Why a call needs its request's attention.
-pub(super) enum Step {
+pub(super) enum Turn {
     Done(ToolResult),
     Ask(Elicitation),
 }
@@ -60,9 +60,9 @@ impl Call {
     }
 
     /// Runs on behalf of `request`, which gets the progress and can cancel, until the call ends or needs a person.
-    pub(super) async fn advance(&mut self, request: &RequestContext<RoleServer>) -> Step {
+    pub(super) async fn advance(&mut self, request: &RequestContext<RoleServer>) -> Turn {
         if let Some(elicitation) = self.unanswered.take() {
-            return Step::Ask(elicitation);
+            return Turn::Ask(elicitation);
         }
         loop {
             let is_live = !self.cancellation.is_cancelled();
@@ -71,9 +71,9 @@ impl Call {
                 () = request.ct.cancelled(), if is_live => self.cancellation.cancel(),
                 Some(progress) = self.progress.recv(), if is_live => self.report(progress, request).await,
                 result = &mut self.task => {
-                    return Step::Done(result.unwrap_or_else(|error| ToolError::from(error).into()));
+                    return Turn::Done(result.unwrap_or_else(|error| ToolError::from(error).into()));
                 }
-                Some(elicitation) = self.elicitations.recv(), if is_live => return Step::Ask(elicitation),
+                Some(elicitation) = self.elicitations.recv(), if is_live => return Turn::Ask(elicitation),
             }
         }
     }

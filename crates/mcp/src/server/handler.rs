@@ -23,7 +23,7 @@ use serde_json::json;
 use toolcrib_core::{Caller, Content, Format, Lifespan, SOURCE_PATIENCE, ToolError, ToolInfo, ToolResult};
 
 use super::bridged::{DueInstructions, masked, relay_of};
-use super::call::{Call, Step};
+use super::call::{Call, Turn};
 use super::extension::Extended;
 use super::instructions::Instructions;
 use super::notifications::{NotificationFilter, Notifications};
@@ -163,7 +163,7 @@ impl Handler {
         };
         loop {
             match (call.advance(request).await, fingerprint) {
-                (Step::Done(mut result), _) => {
+                (Turn::Done(mut result), _) => {
                     // Nobody reads the result of a cancelled request.
                     if !request.ct.is_cancelled() {
                         let addendum = self.instructions.take_addendum().await;
@@ -176,10 +176,10 @@ impl Handler {
                     }
                     return response(&result);
                 }
-                (Step::Ask(elicitation), Some(fingerprint)) => {
+                (Turn::Ask(elicitation), Some(fingerprint)) => {
                     return Ok(self.suspended.suspend(call, elicitation, fingerprint).into());
                 }
-                (Step::Ask(elicitation), None) => elicitation.send(request).await,
+                (Turn::Ask(elicitation), None) => elicitation.send(request).await,
             }
         }
     }

@@ -9,6 +9,7 @@ PATH="${others%:}"
 
 newline='
 '
+input=${TMPDIR:-/tmp}/git-input.$$
 
 names() {
     git -c core.quotePath=false -c diff.relative=false "$@" 2>/dev/null
@@ -38,7 +39,7 @@ sort_words() {
         name:*) next='' ;;
         --) next=path: ;;
         --source=*) commits=$commits${word#*=}$newline ;;
-        -m | --message | -b | -B | -c | -C | -[!-]*[bBcC] | --orphan) next=name: ;;
+        -m | --message | -b | -B | -c | -C | -[!-]*[bBcC] | --orphan | --reason) next=name: ;;
         -?*) options="$options$word " ;;
         *) if commit=$(commit_of "$word"); then commits=$commits$commit$newline; else paths=$paths$word$newline; fi ;;
         esac
@@ -81,9 +82,13 @@ changes() {
         ;;
     cherry-pick | revert) touched_by --no-walk $commits $paths ;;
     am | apply)
-        has_option --cached --check --stat --numstat && return
+        has_option --cached --check --stat --numstat --resolved --retry --show-current-patch && return
+        # Git gets the same input afterwards.
+        case ${paths:--$newline} in -"$newline") cat <&3 >"$input" && paths=$input ;; esac
         for patch in $paths; do git -C "$TOOLCRIB_GIT_TOP" apply --numstat <"$patch" | cut -f 3; done 2>/dev/null
         ;;
+    read-tree) has_option -u && for commit in $commits; do differing HEAD "$commit"; done ;;
+    sparse-checkout) [ "${1-}" = list ] || names ls-files --full-name -- :/ ;;
     bisect)
         commits=HEAD$newline$commits$(git for-each-ref --format='%(objectname)' refs/bisect)
         touched_by $commits "^$(git merge-base --octopus $commits)"
@@ -126,8 +131,7 @@ obstacle() {
     false
 }
 
-# Prints which file that the sandbox has put back a command would sweep into the index, if there is one. It is still so
-# if it is gone, or is as an earlier commit had it.
+# Prints which file that the sandbox has put back a command would sweep into the index, if there is one.
 # shellcheck disable=SC2086
 swept_revert() {
     verb=$1
@@ -137,11 +141,8 @@ swept_revert() {
     for file in $(differing -- $paths); do
         case $newline$paths in *"$newline$file$newline"*) continue ;; esac
         case $newline$TOOLCRIB_GIT_REVERTED in *"$newline$file$newline"*) ;; *) continue ;; esac
-        blob=$(git hash-object -- "$TOOLCRIB_GIT_TOP/$file" 2>/dev/null)
-        if [ -z "$blob" ] || names log --raw --no-abbrev --format= -- ":/$file" | grep -q " $blob "; then
-            echo "$file in the index, and so revert a commit's change to it. Leave it out, as with: git add -A -- ':!/$file'"
-            return
-        fi
+        echo "$file in the index, and so revert a commit's change to it. Leave it out, as with: git add -A -- ':!/$file'"
+        return
     done
 }
 
@@ -181,7 +182,7 @@ refusal() {
         if alias=$(git config --get "alias.$1"); then shift && set -- $alias "$@"; fi
         case $1 in
         checkout | switch | restore | reset | merge | rebase | pull | cherry-pick | revert) ;;
-        am | apply | bisect | clean | rm | stash) ;;
+        am | apply | bisect | clean | read-tree | rm | sparse-checkout | stash) ;;
         *) return ;;
         esac
         ;;
@@ -194,7 +195,8 @@ refusal() {
     done
 }
 
-why=$(refusal "$@" </dev/null)
+why=$(refusal "$@" 3<&0 </dev/null)
+if [ -f "$input" ]; then exec <"$input" && rm -- "$input"; fi
 if [ -n "$why" ]; then
     printf 'The sandbox refused this git command, and nothing was changed. It would change %s.\n' "$why" >&2
     exit 1

@@ -115,12 +115,31 @@ impl Intent {
     }
 }
 
-fn displaced_by(text: &str, folder: &Path) -> Vec<PathBuf> {
-    let commands = text.split(COMMAND_ENDS).map(words_of).filter(|words| matches!(words.first(), Some(&("rm" | "mv"))));
-    commands
-        .flat_map(|words| words.into_iter().skip(1))
-        .filter_map(|word| folder.join(word).canonicalize().ok())
-        .collect()
+fn displaced_by(text: &str, start: &Path) -> Vec<PathBuf> {
+    let mut folder = start.to_owned();
+    let mut displaced = Vec::new();
+    for words in text.split(COMMAND_ENDS).map(words_of) {
+        let operands = match &words[..] {
+            ["cd", other] => {
+                folder.push(other);
+                continue;
+            }
+            ["rm", operands @ ..] | ["mv", "-t", _, operands @ ..] | ["mv", operands @ .., _] => operands,
+            _ => continue,
+        };
+        let paths = operands.iter().flat_map(|word| may_stand_for(word, &folder));
+        displaced.extend(paths.filter_map(|path| path.canonicalize().ok()));
+    }
+    displaced
+}
+
+/// A pattern may stand for whatever starts as it does, but for hidden names.
+fn may_stand_for(word: &str, folder: &Path) -> Vec<PathBuf> {
+    let Some((start, _)) = word.split_once(['*', '?', '[']) else { return vec![folder.join(word)] };
+    let (parent, prefix) = start.split_at(start.rfind('/').map_or(0, |slash| slash + 1));
+    let fits = |name: &str| name.starts_with(prefix) && (!prefix.is_empty() || !name.starts_with('.'));
+    let paths = toolcrib_fs::paths_in(&folder.join(parent));
+    paths.filter(|path| fits(&path.file_name().unwrap_or_default().to_string_lossy())).collect()
 }
 
 fn words_of(text: &str) -> Vec<&str> {

@@ -1,10 +1,12 @@
 //! A script that commands find in place of git. It is there to keep git whole, and is no part of the sandbox's walls.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
+use std::fs::Permissions;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use toolcrib_fs::{create_private_folder, sha256};
 
 use crate::environment::{self, Environment};
 use crate::temp::Temp;
@@ -39,8 +41,10 @@ impl Limits<'_> {
     }
 }
 
+/// The script lies in the state folder if there is one, since a build may store the path at which it found git.
 pub(crate) fn install(
     limits: &Limits<'_>,
+    state_folder: Option<&Path>,
     temp: &Temp,
     view: &mut View,
     variables: &mut Environment,
@@ -49,11 +53,17 @@ pub(crate) fn install(
     let subfolder = workspace.strip_prefix(top).ok().filter(|_| !view.is_writable(top)).unwrap_or("".as_ref());
     let Some(path) = variables.get(OsStr::new("PATH")) else { return Ok(()) };
 
-    let folder = temp.folder("bin")?;
-    let script = folder.join("git");
-    if !script.exists() {
-        write_script(&script)?;
-    }
+    let lasting =
+        state_folder.map(|state| state.join("cache").join(format!("git-{}", &sha256(SCRIPT.as_bytes())[..12])));
+    let folder = match lasting.filter(|folder| provide_script(folder).is_ok()) {
+        Some(folder) => folder,
+        None => {
+            let folder = temp.folder("bin")?;
+            // Where no script can run, a shell passes over it.
+            provide_script(&folder).ok();
+            folder
+        }
+    };
     view.show(&folder);
     let path = OsString::from_iter([folder.as_os_str(), OsStr::new(":"), path]);
     environment::set(variables, "PATH", path);
@@ -64,9 +74,15 @@ pub(crate) fn install(
     Ok(())
 }
 
-fn write_script(path: &Path) -> io::Result<()> {
-    match File::options().write(true).create_new(true).mode(0o700).open(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        created => created?.write_all(SCRIPT.as_bytes()),
+/// It fails if the script could not run there.
+fn provide_script(folder: &Path) -> io::Result<()> {
+    let script = folder.join("git");
+    if !script.exists() {
+        create_private_folder(folder)?;
+        let mut new = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempfile_in(folder)?;
+        new.write_all(SCRIPT.as_bytes())?;
+        new.as_file().sync_data()?;
+        new.into_temp_path().persist(&script)?;
     }
+    Ok(rustix::fs::access(&script, rustix::fs::Access::EXEC_OK)?)
 }

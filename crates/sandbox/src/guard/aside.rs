@@ -8,11 +8,10 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use toolcrib_fs::{Kind, Quota, Stored, create_private_folder, random_id, remove_tree, workspace_key};
+use toolcrib_fs::{Kind, Quota, Stored, create_private_folder, open_to_owner, random_id, remove_tree, workspace_key};
 
 use super::files::Saved;
 use crate::links::real;
-use toolcrib_fs::open_to_owner;
 
 /// Of the checks of one workspace.
 const QUOTA: Quota = Quota { idle_time: Duration::from_hours(90 * 24), ..Quota::new(usize::MAX, u64::MAX) };

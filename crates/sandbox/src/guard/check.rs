@@ -10,6 +10,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use toolcrib_core::text;
+use toolcrib_fs::open_to_owner;
 
 use super::aside::{self, Aside};
 use super::files::{Files, Saved};
@@ -17,7 +18,6 @@ use super::placeholders::Placeholder;
 use super::{Guard, Scope, git_files, identity};
 use crate::git_use::Intent;
 use crate::survey::Survey;
-use toolcrib_fs::open_to_owner;
 
 /// So that a note fits in one write to a pipe that has room at all.
 const MAX_NOTE_BYTES: usize = 4000;
@@ -97,10 +97,12 @@ impl Watch {
                 self.guard.excuse(path);
             } else {
                 notes.push(self.take_out(path, file, &aside));
-                reverted.push(path.as_path());
+                reverted.extend(file.root.parent().map(|folder| (path.as_path(), folder)));
             }
         }
-        self.guard.known.note_reverted(&reverted);
+        if self.intent.moves_work_tree {
+            self.guard.known.note_reverted(&reverted);
+        }
         for (path, file) in self.saved.iter().filter(|(path, _)| !now.contains_key(*path)) {
             notes.extend(self.bring_back(path, file));
         }
@@ -182,9 +184,12 @@ impl Watch {
         )
     }
 
-    /// A deleted file may have held a rule. Git may delete it, and so may a command that deletes the folder around it.
+    /// A deleted file may have held a rule. Git may delete it, and so may a command that deletes or moves its folder.
     fn bring_back(&self, path: &Path, file: &Saved) -> Option<String> {
-        if path.symlink_metadata().is_ok() || self.is_excused(path) || !file.root.parent()?.is_dir() {
+        let folder = file.root.parent()?;
+        let is_same_folder =
+            folder == self.guard.workspace || self.folders.get(&identity(folder)?).is_some_and(|it| it == folder);
+        if path.symlink_metadata().is_ok() || self.is_excused(path) || !is_same_folder {
             return None;
         }
         if self.intent.moves_work_tree {

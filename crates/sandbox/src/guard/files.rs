@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use toolcrib_fs::{Kind, Stat};
+use toolcrib_fs::{Kind, Stat, open_to_owner};
 
 use crate::search::list;
-use toolcrib_fs::open_to_owner;
 
 const MAX_FILE_MEGABYTES: u64 = 4;
 /// For all contents together. Past it, a change is still seen.

@@ -9,13 +9,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{io, thread};
 
-use toolcrib_fs::{Quota, Stored, create_private_folder, workspace_key};
+use toolcrib_fs::{Quota, Stored, create_private_folder, remove_tree, workspace_key};
 use toolcrib_toolchains::Needs;
 
 use super::Builder;
 use crate::links::real;
 use crate::view::{Access, Layer};
-use toolcrib_fs::remove_tree;
 
 /// For the stores of all workspaces together.
 const QUOTA: Quota = Quota { items: 100, bytes: 20 << 30, idle_time: Duration::from_hours(30 * 24) };

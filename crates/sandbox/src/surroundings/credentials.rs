@@ -3,6 +3,14 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use toolcrib_fs::paths_in;
+use toolcrib_secrets::dotenv::is_env_file;
+
+use crate::links::{is_in, real};
+use crate::view::View;
+
+/// Of the folder around a project, and of each folder in that.
+const MAX_ENTRIES: usize = 500;
 /// In the home folder.
 const CREDENTIALS: [&str; 29] = [
     ".ssh",
@@ -42,5 +50,15 @@ pub(super) fn find(home: &Path) -> Vec<PathBuf> {
     if let Some(cargo) = env::var_os("CARGO_HOME").map(PathBuf::from).filter(|path| path.is_absolute()) {
         paths.extend(["credentials", "credentials.toml"].map(|name| cargo.join(name)));
     }
-    paths.iter().map(crate::links::real).collect()
+    paths.iter().map(real).collect()
+}
+
+/// The `.env` files at the top of the projects beside this one. In the home folder, those are closed as a whole.
+pub(super) fn of_neighbours(project: &Path, view: &View, writable: &[PathBuf]) -> Vec<PathBuf> {
+    let Some(parent) = project.parent().filter(|parent| parent.parent().is_some() && view.shows(parent)) else {
+        return Vec::new();
+    };
+    let is_neighbour = |folder: &PathBuf| folder != project && !is_in(folder, writable) && !folder.is_symlink();
+    let files = paths_in(parent).take(MAX_ENTRIES).filter(is_neighbour).flat_map(|it| paths_in(&it).take(MAX_ENTRIES));
+    files.filter(|file| is_env_file(file) && file.symlink_metadata().is_ok_and(|status| status.is_file())).collect()
 }

@@ -83,7 +83,12 @@ impl Surroundings {
             Some(store) if !has_mounts => Mirror::make(&mut view, home, &store.mirror())?,
             _ => None,
         };
-        let credentials = home.filter(|_| sandbox.promises.closes_home).map(credentials::find).unwrap_or_default();
+        let mut credentials = Vec::new();
+        if sandbox.promises.closes_home {
+            let project = repository.as_ref().map_or(&*sandbox.workspace, Repository::work_tree);
+            credentials.extend(home.into_iter().flat_map(credentials::find));
+            credentials.extend(credentials::of_neighbours(project, &view, &sandbox.resolve_writable().0));
+        }
         Ok(Self { view, credentials, repository, variables, mirror, _store: store })
     }
 }

@@ -40,8 +40,8 @@ struct Outcome {
 }
 
 impl Outcome {
-    fn not_run(command: &Command, why: &str) -> Self {
-        Self { title: title(command), job: None, succeeded: false, is_listed: false, status: format!("[{why}]") }
+    fn not_run(command: &Command, why: &str, cx: &Context) -> Self {
+        Self { title: title(command, cx), job: None, succeeded: false, is_listed: false, status: format!("[{why}]") }
     }
 }
 
@@ -72,7 +72,7 @@ impl RunCommands {
         let command = input.command(entry);
         let job = match self.start(input, entry, &command, cx).await {
             Ok(job) => job,
-            Err(why) => return Outcome::not_run(&command, &why),
+            Err(why) => return Outcome::not_run(&command, &why, cx),
         };
         let stop_if_dropped = job.stop.clone().drop_guard();
         wait(&job, input.wait().into_iter().chain(time_left(cx)).min(), cx).await;
@@ -89,7 +89,7 @@ impl RunCommands {
         if input.wait().is_some() {
             jobs.require_room().map_err(|why| format!("not run: {why}"))?;
         }
-        let title = title(command);
+        let title = title(command, cx);
         cx.progress(title.as_str());
         let process = Actions::of(cx).spawn(command).await.map_err(|error| {
             let may_mean_a_line = error.kind() == ErrorKind::Failed && entry.is_line_with_args();
@@ -128,8 +128,9 @@ fn is_out_of_time(cx: &Context) -> bool {
     time_left(cx).is_some_and(|left| left.is_zero())
 }
 
-fn title(command: &Command) -> String {
-    format!("$ {}", clip(command.to_string().trim(), TITLE_CHARS).replace('\n', " ⏎ "))
+/// It is masked first, since half of a secret would not be known.
+fn title(command: &Command, cx: &Context) -> String {
+    format!("$ {}", clip(cx.secrets().mask(&command.to_string()).trim(), TITLE_CHARS).replace('\n', " ⏎ "))
 }
 
 /// Waits for the command itself to end, or for `limit`, and reports its latest line now and then.
@@ -238,7 +239,7 @@ impl Tool for RunCommands {
         for group in input.commands.chunks(if input.parallel { MAX_COMMANDS } else { 1 }) {
             // The command before may still be running, and this one may depend on it.
             if !outcomes.is_empty() && is_out_of_time(cx) {
-                outcomes.extend(group.iter().map(|entry| Outcome::not_run(&input.command(entry), NO_TIME_LEFT)));
+                outcomes.extend(group.iter().map(|entry| Outcome::not_run(&input.command(entry), NO_TIME_LEFT, cx)));
                 continue;
             }
             outcomes.extend(join_all(group.iter().map(|entry| self.run(&input, entry, cx))).await);

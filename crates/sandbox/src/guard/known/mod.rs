@@ -6,14 +6,14 @@
 mod history;
 mod tips;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use toolcrib_fs::{Kind, sha256};
+use toolcrib_fs::{Kind, Stamp, Stat, sha256};
 
 use self::tips::Tips;
 use super::files::{Files, Saved};
@@ -37,8 +37,26 @@ struct Ledger {
     commands_tips: Vec<String>,
     /// The [`fingerprint`] of each file that git was about to move.
     seen_files: Vec<String>,
-    /// The paths at which a check has taken a change back.
-    reverted: Vec<String>,
+    /// By path: what git has brought, and a check has taken back.
+    reverted: BTreeMap<String, Reverted>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Reverted {
+    /// The one that holds the guarded file or folder.
+    folder: String,
+    /// What the check left.
+    stamp: Option<Stamp>,
+}
+
+impl Reverted {
+    fn is_untouched(&self, path: &str) -> bool {
+        stamp_of(path.as_ref()) == self.stamp && Path::new(&self.folder).is_dir()
+    }
+}
+
+fn stamp_of(path: &Path) -> Option<Stamp> {
+    Stat::at(path).ok()?.map(|status| status.stamp())
 }
 
 impl Known {
@@ -77,17 +95,26 @@ impl Known {
         }
     }
 
-    pub(super) fn note_reverted(&self, paths: &[&Path]) {
-        let mut new: HashSet<_> = paths.iter().map(|path| path.to_string_lossy().into_owned()).collect();
-        self.ledger.read(|ledger| ledger.reverted.iter().for_each(|noted| _ = new.remove(noted)));
-        if !new.is_empty() {
-            self.ledger.update(|ledger| append(&mut ledger.reverted, new));
+    /// Each file comes with the folder around what guards it.
+    pub(super) fn note_reverted(&self, files: &[(&Path, &Path)]) {
+        if files.is_empty() {
+            return;
         }
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        self.ledger.update(|ledger| {
+            ledger.reverted.retain(|path, reverted| reverted.is_untouched(path));
+            for &(path, folder) in files.iter().take(MAX_ENTRIES.saturating_sub(ledger.reverted.len())) {
+                ledger.reverted.insert(text(path), Reverted { folder: text(folder), stamp: stamp_of(path) });
+            }
+        });
     }
 
-    /// The latest first.
+    /// Those that are still as a check left them.
     pub(super) fn reverted(&self) -> Vec<PathBuf> {
-        self.ledger.read(|ledger| ledger.reverted.iter().rev().map(PathBuf::from).collect())
+        self.ledger.read(|ledger| {
+            let untouched = ledger.reverted.iter().filter(|(path, reverted)| reverted.is_untouched(path));
+            untouched.map(|(path, _)| path.into()).collect()
+        })
     }
 
     /// Those of the `changed` files that the user already has. With `merges`, so is a file that is made of their lines.
@@ -149,4 +176,16 @@ fn is_merged_from(content: &[u8], versions: &[&[u8]]) -> bool {
     let is_label = |label: &[u8]| !label.iter().any(|byte| b"$`;&|<>".contains(byte));
     let is_mark = |line: &[u8]| CONFLICT_MARKS.iter().any(|mark| line.strip_prefix(*mark).is_some_and(is_label));
     versions.len() > 1 && lines(content).all(|line| known.contains(line) || is_mark(line))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_of_the_ledger_opens_whole() {
+        let sample = include_str!("../../../samples/known-1.json");
+        let ledger: Ledger = serde_json::from_str(sample).unwrap();
+        assert_eq!(serde_json::to_string(&ledger).unwrap(), sample.trim_end());
+    }
 }

@@ -138,7 +138,7 @@ async fn system(setup: &Setup, report: &mut Report) -> Result<()> {
 /// Tries it, in the folder and in each of its own folders, or else where the folder would be made.
 fn check_writable(state: &Path) -> io::Result<()> {
     let nearest = state.ancestors().find(|folder| folder.symlink_metadata().is_ok()).unwrap_or(state);
-    let own = ["undo", "log", "output"].map(|name| state.join(name));
+    let own = ["history", "log", "output"].map(|name| state.join(name));
     for folder in own.iter().map(PathBuf::as_path).filter(|folder| folder.exists()).chain([nearest]) {
         let probe = folder.join(format!(".toolcrib-doctor-{}", std::process::id()));
         fs::write(&probe, "x")?;
