@@ -22,7 +22,7 @@ fn trust_list() {
     for sample in ["v1/trust.json", "v2/trust.json"] {
         let world = World::new();
         world.write("~/.toolcrib/trust.json", &*world.sample(sample));
-        world.write(".toolcrib/tools/guard.js", "");
+        world.write(".toolcrib/tools/guard.js", "export default { name: 'g', hooks: { beforeTool() {} } }");
         // The list is written anew while this project differs from what was trusted.
         world.write(".toolcrib/config.toml", "tools.editor.auto_approve = false\n");
         world.sh("mkdir ../other");

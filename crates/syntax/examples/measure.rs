@@ -14,6 +14,7 @@ use std::process::{Command, ExitCode};
 use std::time::Instant;
 
 use fastrand::Rng;
+use toolcrib_content::notebook::{self, has_notebook_name};
 use toolcrib_syntax::{Definition, Kind, Language};
 use tree_sitter::Node;
 
@@ -112,12 +113,12 @@ fn samples(folders: &[PathBuf]) -> Result<BTreeMap<&'static str, Vec<PathBuf>>, 
     for folder in folders {
         let mut walk = ignore::WalkBuilder::new(folder);
         // Test data is often broken on purpose.
-        walk.standard_filters(false)
-            .max_filesize(Some(MAX_FILE_BYTES))
-            .filter_entry(|entry| entry.file_name() != "testdata");
+        walk.standard_filters(false).filter_entry(|entry| entry.file_name() != "testdata");
         for entry in walk.sort_by_file_name(Ord::cmp).build() {
             let path = entry?.into_path();
-            if let Some(language) = Language::of(&path, "").filter(|found| found.tree("").is_some() && path.is_file()) {
+            // Most of a notebook is its outputs.
+            let is_small = path.metadata().is_ok_and(|it| it.len() <= MAX_FILE_BYTES) || has_notebook_name(&path);
+            if let Some(language) = Language::of(&path, "").filter(|it| it.has_code() && is_small && path.is_file()) {
                 samples.entry(language.name()).or_default().push(path);
             }
         }
@@ -135,20 +136,18 @@ impl Tally {
         let text = String::from_utf8_lossy(&std::fs::read(path)?).into_owned();
         let text = text.trim_start_matches('\u{feff}');
         let mut random = Rng::with_seed(text.len() as u64);
-        let tree = language.tree(text).ok_or("not parsed")?;
         self.files += 1;
+        if has_notebook_name(path) {
+            return self.measure_notebook(path, language, text, &mut random);
+        }
+        let tree = language.tree(text).ok_or("not parsed")?;
 
         let definitions = language.outline(text, &|| false).ok_or("not parsed")?.definitions;
         self.compare_with_ctags(path, &tags(language, &language.code(text))?, &definitions, tree.root_node());
         let outline = definitions.iter().filter(|definition| definition.kind != Kind::Field);
         self.outline_bytes.add(outline.map(|definition| definition.to_string().len() + 1).sum(), text.len());
 
-        // The hardest case: the file is new, so no error in it can be put down as old.
-        let false_note = language.new_error("", text);
-        self.false_notes.add(usize::from(false_note.is_some()), 1);
-        if let Some(error) = false_note {
-            show_miss("false note", path, error.line, error.message);
-        }
+        self.count_false_note(path, language, text);
 
         let (delimiters, names) = tokens(tree.root_node(), text);
         for token in random.choose_multiple(delimiters, DROPS_PER_FILE) {
@@ -171,6 +170,60 @@ impl Tally {
                     start.elapsed().as_secs_f64() * 1000.0
                 };
                 self.check_ms.push((0..3).map(time).fold(f64::INFINITY, f64::min));
+            }
+        }
+        Ok(())
+    }
+
+    /// The hardest case: the file is new, so no error in it can be put down as old.
+    fn count_false_note(&mut self, path: &Path, language: &Language, text: &str) {
+        let false_note = language.new_error("", text);
+        self.false_notes.add(usize::from(false_note.is_some()), 1);
+        if let Some(error) = false_note {
+            show_miss("false note", path, error.line, error.message);
+        }
+    }
+
+    /// Ctags gets the cells of code as one file of Python.
+    fn measure_notebook(
+        &mut self,
+        path: &Path,
+        language: &Language,
+        json: &str,
+        random: &mut Rng,
+    ) -> Result<(), Box<dyn Error>> {
+        let python = Language::of("a.py".as_ref(), "").ok_or("no language")?;
+        let cells = notebook::cells(json).ok_or("no notebook")?;
+        let is_code =
+            |cell: &notebook::Cell<'_>| notebook::text(&cell.json, "cell_type").is_some_and(|it| it == "code");
+        let sources: Vec<String> =
+            cells.iter().map(|it| if is_code(it) { format!("{}\n", it.source) } else { String::new() }).collect();
+        let code = sources.concat();
+        let tree = python.tree(&code).ok_or("not parsed")?;
+
+        let mut definitions = language.outline(json, &|| false).ok_or("not parsed")?.definitions;
+        let outline = definitions.iter().filter(|definition| definition.kind != Kind::Field);
+        let source_bytes = cells.iter().map(|cell| cell.source.len()).sum();
+        self.outline_bytes.add(outline.map(|definition| definition.to_string().len() + 1).sum(), source_bytes);
+        for definition in &mut definitions {
+            let before: usize = sources[..definition.cell.unwrap_or(1) - 1].iter().map(|it| it.lines().count()).sum();
+            definition.lines = definition.lines.start() + before..=definition.lines.end() + before;
+        }
+        self.compare_with_ctags(path, &tags(python, &code)?, &definitions, tree.root_node());
+        self.count_false_note(path, language, json);
+
+        for token in random.choose_multiple(tokens(tree.root_node(), &code).0, DROPS_PER_FILE) {
+            let (mut cell, mut at) = (0, token.start_byte());
+            while at >= sources[cell].len() {
+                (cell, at) = (cell + 1, at - sources[cell].len());
+            }
+            let mut edited: serde_json::Value = json.parse()?;
+            edited["cells"][cell]["source"] =
+                [&sources[cell][..at], &sources[cell][at + token.byte_range().len()..]].concat().into();
+            let is_noticed = language.new_error(json, &edited.to_string()).is_some();
+            self.drops.add(usize::from(is_noticed), 1);
+            if !is_noticed {
+                show_miss("drop", path, cell + 1, token.kind());
             }
         }
         Ok(())

@@ -97,7 +97,7 @@ fn what_runs_code_cannot_be_changed_or_moved() {
             "git -C a/b config core.pager x",
             "echo x > a/b/.git",
             "mv .git moved",
-            "mv $(echo app) moved",
+            "folder=app; mv $folder moved",
             "touch app/.vscode/tasks.json",
             "echo x > envrc",
             "rm .envrc",
