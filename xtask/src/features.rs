@@ -1,11 +1,11 @@
 //! Every feature builds alone, and brings in no more than it needs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Result, ensure};
 
-use crate::shell::{cargo, project_root, read, run, target_folder};
+use crate::shell::{cargo, project_root, read, run};
 
 /// The dependencies that are costly to build.
 const HEAVY: &[&str] =
@@ -73,37 +73,15 @@ fn check_halves_of_mcp() -> Result<()> {
     Ok(())
 }
 
-/// Prints what each feature costs: its crates, and the bytes that those have in the full binary.
+/// Prints how many crates each feature brings in.
 pub(crate) fn costs() -> Result<()> {
-    let map = target_folder().join("release/toolcrib.map");
-    let mut link = cargo("rustc --release --package toolcrib --bin toolcrib -- --codegen");
-    run(link.arg(format!("link-arg=-Wl,-Map={}", map.display())))?;
-    let sizes = bytes_by_crate(&fs::read_to_string(map)?);
-    println!("| Feature | Crates | MB |\n|---|---|---|");
+    println!("| Feature | Crates |\n|---|---|");
     for feature in EXPECTED.iter().map(|(feature, _)| *feature).chain(["default"]) {
         // By itself it turns nothing on.
         let feature = if feature == "images" { "builtin,images" } else { feature };
-        let crates = dependencies(feature)?;
-        let names: BTreeSet<_> =
-            crates.iter().filter_map(|line| Some(line.split(' ').next()?.replace('-', "_"))).collect();
-        let bytes: u64 = names.iter().filter_map(|name| sizes.get(name)).sum();
-        println!("| `{feature}` | {} | {:.1} |", crates.len(), bytes as f64 / f64::from(1 << 20));
+        println!("| `{feature}` | {} |", dependencies(feature)?.len());
     }
     Ok(())
-}
-
-/// A line of lld's map has two addresses, a size, an alignment, and an input such as `libNAME-HASH.rlib(OBJECT):(SECTION)`.
-fn bytes_by_crate(map: &str) -> HashMap<String, u64> {
-    let input = |line: &str| {
-        let size = u64::from_str_radix(line.split_whitespace().nth(2)?, 16).ok()?;
-        let name = line.split_once(".rlib(")?.0.rsplit_once("/lib")?.1.rsplit_once('-')?.0;
-        (!line.contains(":(.debug")).then(|| (name.to_owned(), size))
-    };
-    let mut sizes = HashMap::new();
-    for (name, size) in map.lines().filter_map(input) {
-        *sizes.entry(name).or_default() += size;
-    }
-    sizes
 }
 
 /// The name and version of each crate that a user of the feature builds, apart from build scripts' own.

@@ -46,7 +46,7 @@ enum Task {
     Docs,
     /// Lint with no features, with each alone and with all, and check what each pulls in
     Features {
-        /// Print each one's number of crates and size of binary instead
+        /// Print each one's number of crates instead
         #[arg(long)]
         costs: bool,
     },
