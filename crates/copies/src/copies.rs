@@ -118,7 +118,9 @@ impl Copies {
             create_private_folder(&self.folder.join(&trial).join(name))?;
         }
         let layers = Vec::from_iter(as_overlay.then(|| format!("{trial}/layer")));
-        let is_possible = Mount::new(&self.folder, &trial, &layers, &self.top)?.is_possible();
+        let has_attributes = || takes_user_attributes(&self.folder.join(&trial));
+        let mount = Mount::new(&self.folder, &trial, &layers, &self.top)?;
+        let is_possible = (!as_overlay || has_attributes()) && mount.is_possible();
         remove_tree(&self.folder.join(trial)).map(|()| is_possible)
     }
 
@@ -196,6 +198,11 @@ impl Copies {
         }
         let _ = remove_tree(&scratch);
     }
+}
+
+/// Without them an overlay still mounts, but a shared folder cannot be removed and made again, as in a reinstall.
+fn takes_user_attributes(folder: &Path) -> bool {
+    rustix::fs::setxattr(folder, "user.toolcrib", b"", rustix::fs::XattrFlags::empty()).is_ok()
 }
 
 fn is_name(name: &str) -> bool {
