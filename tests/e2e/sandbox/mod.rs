@@ -80,12 +80,13 @@ fn tcp_is_cut_unless_it_is_allowed() {
 #[test]
 fn where_it_cannot_be_enforced_no_command_runs() {
     let world = World::new();
-    // Linux stacks at most 16 Landlock domains, so the last of these toolcribs is refused one.
+    // Linux stacks at most 16 Landlock domains, so the last of these toolcribs is refused one. An older kernel refuses sooner.
     let again = format!("{} --sandbox workspace call run_commands", World::binary().display());
     world
         .write("nest", format!("touch level$1; {again} \"{{\\\"command\\\": \\\"sh nest $(($1 + 1))\\\"}}\"").as_str());
     let (succeeded, output) = run(&world, "workspace", "sh nest 1");
-    assert!(!succeeded && output.contains("the sandbox cannot be enforced"), "{output}");
+    let is_refused = output.contains("the sandbox cannot be enforced") || output.contains("[cannot start");
+    assert!(!succeeded && is_refused, "{output}");
     assert!(world.path("level2").exists() && !world.path("level17").exists());
 }
 
