@@ -87,7 +87,9 @@ fn where_it_cannot_be_enforced_no_command_runs() {
     let (succeeded, output) = run(&world, "workspace", "sh nest 1");
     let is_refused = output.contains("the sandbox cannot be enforced") || output.contains("[cannot start");
     assert!(!succeeded && is_refused, "{output}");
-    assert!(world.path("level2").exists() && !world.path("level17").exists());
+    // Without namespaces, the first nested one may be refused already.
+    let reached = if support::has_namespaces() { "level2" } else { "level1" };
+    assert!(world.path(reached).exists() && !world.path("level17").exists());
 }
 
 #[test]
