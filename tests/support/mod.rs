@@ -19,3 +19,14 @@ pub(crate) use self::model::{ModelServer, Turn};
 pub(crate) use self::pty::Pty;
 pub(crate) use self::servers::{Daemon, fixture, free_port, node_file, with};
 pub(crate) use self::world::{FileSpec, Run, World, project_root};
+
+#[track_caller]
+pub(crate) fn wait_until(is_done: impl Fn() -> bool) {
+    for _ in 0..6000 {
+        if is_done() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    panic!("it never happened");
+}

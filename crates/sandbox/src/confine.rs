@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use toolcrib_core::{Caller, Context, FileRules, NetGate, Registry, ToolError};
@@ -13,9 +13,12 @@ use toolcrib_process::{Confinement, Launch, Pid, Program};
 use toolcrib_tree::FileTree;
 
 use crate::backend::{Enclosure, Loopback, Plan, Reach, unenforceable};
+use crate::git_use::Bell;
 use crate::guard::Watch;
+use crate::hard_links::Patrol;
 use crate::links::is_in;
 use crate::network::{Judge, Notes, Pass};
+use crate::plan::FilePlan;
 use crate::settings::Hosts;
 use crate::{Sandbox, environment};
 
@@ -69,12 +72,30 @@ impl Request {
 struct Confined {
     enclosure: Arc<dyn Enclosure>,
     plan: Plan,
-    watch: Option<Watch>,
+    watch: Option<Mutex<Watch>>,
+    /// These two last until the session ends.
+    bell: Mutex<Option<Bell>>,
+    patrol: Mutex<Option<Patrol>>,
     /// The command's error output, until the first check.
     stderr: Mutex<Option<File>>,
     pass: Arc<Pass>,
     notes: Notes,
     was_alone: AtomicBool,
+}
+
+impl Confined {
+    /// Gives git the guarded files when it rings for them.
+    fn answer_bell(self: &Arc<Self>) -> io::Result<()> {
+        let confined = Arc::downgrade(self);
+        let thaw = move || confined.upgrade().ok_or(io::ErrorKind::BrokenPipe)?.thaw();
+        self.bell.lock().as_ref().map_or(Ok(()), |bell| bell.answer_with(thaw))
+    }
+
+    fn thaw(&self) -> io::Result<()> {
+        let unmount = |path: &Path| self.enclosure.unmount(&self.plan, path);
+        let outcome = self.watch.iter().try_for_each(|watch| watch.lock().thaw(unmount));
+        outcome.inspect_err(|error| self.notes.add(&format!("The sandbox could not open files to git: {error}.")))
+    }
 }
 
 impl Confinement for Confined {
@@ -91,16 +112,20 @@ impl Confinement for Confined {
 
     fn leader_exited(&self, is_alone: bool) {
         self.was_alone.store(is_alone, Ordering::Relaxed);
-        if let Some(watch) = &self.watch {
-            watch.check(self.stderr.lock().take());
-            self.notes.add_set_aside(watch.take_set_aside());
+        let Some(mut watch) = self.watch.as_ref().map(Mutex::lock) else { return };
+        watch.check(self.stderr.lock().take());
+        self.notes.add_set_aside(watch.take_set_aside());
+        if is_alone {
+            watch.release();
         }
-        self.watch.iter().filter(|_| is_alone).for_each(Watch::release);
     }
 
     fn session_ended(&self) {
         self.pass.revoke();
+        self.bell.lock().take();
+        self.patrol.lock().take();
         if let Some(watch) = self.watch.as_ref().filter(|_| !self.was_alone.load(Ordering::Relaxed)) {
+            let mut watch = watch.lock();
             watch.check(None);
             watch.release();
         }
@@ -123,7 +148,8 @@ impl Sandbox {
     pub fn confine(&self, launch: &mut Launch, request: Request) -> io::Result<Notes> {
         let enclosure = self.enforcing()?.clone();
         let notes = Notes::default();
-        let (view, watch) = self.plan_files(launch, &request, &notes).map_err(unenforceable)?;
+        let FilePlan { view, watch, bell, patrol } =
+            self.plan_files(launch, &request, &notes).map_err(unenforceable)?;
         self.live.last_view.lock().clone_from(&view);
 
         let keeps_network = self.leaves_network_to(&request);
@@ -143,16 +169,20 @@ impl Sandbox {
         }
         environment::set(&mut launch.environment, "TOOLCRIB_SANDBOX", "1");
 
-        let plan = Plan { view, reach, own_folders: vec![self.settings.workspace.clone(), self.live.temp.private()?] };
-        launch.confinement = Some(Arc::new(Confined {
+        let own_folders = vec![self.settings.workspace.clone(), self.live.temp.private()?];
+        let confined = Arc::new(Confined {
             enclosure,
-            plan,
-            watch,
+            plan: Plan { view, reach, own_folders, changeable_mounts: bell.is_some().then(OnceLock::new) },
+            watch: watch.map(Mutex::new),
+            bell: bell.into(),
+            patrol: patrol.into(),
             stderr: Mutex::default(),
             pass,
             notes: notes.clone(),
             was_alone: false.into(),
-        }));
+        });
+        confined.answer_bell()?;
+        launch.confinement = Some(confined);
         Ok(notes)
     }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use crate::backend::{self, Enclosure, Loopback, Means, Obstacle, Plan, Reach, Wishes, unenforceable};
 use crate::settings::Hosts;
-use crate::view::View;
 use crate::{Promises, Sandbox};
 
 const SEE_DOCTOR: &str = "`toolcrib doctor` shows how to change that";
@@ -15,7 +14,7 @@ impl Sandbox {
     pub fn check(&self) -> io::Result<()> {
         let enclosure = self.enforcing()?;
         let reach = if self.hosts() == Hosts::All { Reach::Machine } else { Reach::Loopback { proxy_port: None } };
-        enclosure.rehearse(&Plan { view: View::default(), reach, own_folders: Vec::new() })
+        enclosure.rehearse(&Plan::read_only(reach))
     }
 
     /// Those of its promises that this machine can hold.

@@ -60,6 +60,11 @@ impl<T: Default + Serialize + DeserializeOwned> Memory<T> {
         }
         change.into_iter().for_each(|change| change(&mut known.0));
     }
+
+    /// The change lasts until the file changes.
+    pub(crate) fn update_unsaved(&self, change: impl FnOnce(&mut T)) {
+        change(&mut self.known.lock().0);
+    }
 }
 
 #[cfg(test)]

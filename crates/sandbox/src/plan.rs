@@ -4,23 +4,31 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, io};
 
-use toolcrib_core::{FileAccess, FileRules, Verdict, text};
+use toolcrib_core::{FileAccess, FileRules, Verdict};
 use toolcrib_fs::{create_private_folder, paths_in};
 use toolcrib_git::Repository;
 use toolcrib_process::Launch;
 
 use crate::environment::{self, Environment};
-use crate::git_use::{Intent, shim};
+use crate::git_use::{Bell, Intent, Limits, Shim};
 use crate::guard::{Guard, Scope, Watch};
+use crate::hard_links::{Patrol, Separator};
 use crate::links::{is_in, real};
-use crate::memory::Memory;
 use crate::network::Notes;
 use crate::search::Snapshot;
 use crate::settings::Settings;
 use crate::surroundings::{Surroundings, worktree_links};
 use crate::survey::Survey;
 use crate::view::{Access, View};
-use crate::{Request, Sandbox, hard_links, rules};
+use crate::{Request, Sandbox, rules};
+
+/// What one command gets of the files, and what looks after them while it runs.
+pub(crate) struct FilePlan {
+    pub(crate) view: View,
+    pub(crate) watch: Option<Watch>,
+    pub(crate) bell: Option<Bell>,
+    pub(crate) patrol: Option<Patrol>,
+}
 
 /// Works out one command's view.
 struct Planner<'a> {
@@ -34,12 +42,7 @@ struct Planner<'a> {
 
 impl Sandbox {
     /// Looks at the disk for what the next command may touch, and sets the variables that go with that.
-    pub(crate) fn plan_files(
-        &self,
-        launch: &mut Launch,
-        request: &Request,
-        notes: &Notes,
-    ) -> io::Result<(View, Option<Watch>)> {
+    pub(crate) fn plan_files(&self, launch: &mut Launch, request: &Request, notes: &Notes) -> io::Result<FilePlan> {
         let rules = request.rules.as_ref();
         if self.settings.promises.guards_code && rules.is_none() {
             return Err(io::Error::other("`strict` needs the rules of a toolset"));
@@ -75,14 +78,17 @@ impl Sandbox {
         if let Some(rules) = rules.filter(|_| self.held().enforces_rules) {
             self.live.denials.lock().enforce(rules, &snapshot, &mut planner.view)?;
         }
-        let mut survey = Survey::default();
+        let (mut survey, mut patrol) = (Survey::default(), None);
         if planner.view.is_writable(&self.settings.workspace) {
             survey = self.live.surveyor.survey(&snapshot)?;
-            planner.separate_dependencies(&survey.dependencies, notes)?;
+            patrol = planner.separate_dependencies(&survey.dependencies, notes)?;
         }
-        let watch = planner.guard(survey, &launch.folder)?;
-        planner.set_variables(&mut launch.environment, watch.as_ref())?;
-        Ok((planner.view, watch))
+        planner.set_variables(&mut launch.environment);
+        let shim = planner.find_shim(&launch.environment)?;
+        let watch = planner.guard(survey, &launch.folder, shim.as_ref())?;
+        let bell = planner.install_shim(shim, watch.as_ref(), &mut launch.environment)?;
+        environment::use_temp_folder(&mut launch.environment, &self.live.temp.variable(&mut planner.view)?);
+        Ok(FilePlan { view: planner.view, watch, bell, patrol })
     }
 
     /// One that was made since the first command counts only if all of it lies in the workspace.
@@ -150,32 +156,24 @@ impl Planner<'_> {
         }
     }
 
-    fn separate_dependencies(&mut self, folders: &[PathBuf], notes: &Notes) -> io::Result<()> {
+    fn separate_dependencies(&mut self, folders: &[PathBuf], notes: &Notes) -> io::Result<Option<Patrol>> {
         let Sandbox { settings: Settings { workspace, .. }, live } = self.sandbox;
-        let memory = live.separated.get_or_init(|| Memory::new(self.state_folder.as_deref(), workspace, "separated-2"));
-        let inside: Vec<_> = [&**workspace].into_iter().chain(self.request.own_links.as_deref()).collect();
-        for (folder, copied) in hard_links::separate(folders, &inside, memory) {
-            let name = folder.strip_prefix(workspace).unwrap_or(folder).to_string_lossy();
-            let name = text::printable(if name.is_empty() { "the workspace" } else { &name });
-            match copied {
-                Ok(0) => {}
-                Ok(count) => notes.add(&format!(
-                    "The sandbox gave the files in {name} that were hard links to outside a copy of their own ({count} in all)."
-                )),
-                Err(error) if self.sandbox.means().is_some_and(|means| means.has_mounts) => {
-                    self.view.protect(folder);
-                    notes.add(&format!("{name} is read-only, since its hard links to files outside could not be copied: {error}."));
-                }
-                Err(error) => {
-                    return Err(io::Error::other(format!("the hard links in {name} lead outside, and cannot be copied: {error}")));
-                }
+        let new = || Arc::new(Separator::new(workspace, live.surveyor.clone(), self.state_folder.as_deref()));
+        let separator = live.separator.get_or_init(new);
+        for (folder, reason) in separator.separate(folders, self.request.own_links.as_deref(), notes) {
+            if !self.sandbox.enforcing()?.means().has_mounts {
+                return Err(io::Error::other(reason));
             }
+            self.view.protect(&folder);
+            notes.add(&format!("A folder is read-only, since {reason}."));
         }
-        Ok(())
+        // The user's own code would keep a patrol going for as long as toolcrib runs.
+        let patrol = || separator.clone().patrol(self.request.own_links.clone(), notes.clone());
+        (!self.request.wants_machine_network).then(patrol).transpose()
     }
 
     /// At every level, a git folder that was opened outside the workspace is guarded.
-    fn guard(&mut self, survey: Survey, folder: &Path) -> io::Result<Option<Watch>> {
+    fn guard(&mut self, survey: Survey, folder: &Path, shim: Option<&Shim>) -> io::Result<Option<Watch>> {
         let Sandbox { settings: Settings { workspace, promises, .. }, live } = self.sandbox;
         let view = &mut self.view;
         let (named, _) = self.sandbox.settings.resolve_writable();
@@ -191,12 +189,13 @@ impl Planner<'_> {
         // What the user has opened by its own name stays open.
         paths.retain(|path| view.is_writable(path) && !named.contains(path));
         paths.retain(|path| promises.guards_code || is_in(path, git_folder.as_slice()));
-        let scope = Scope { has_workspace, git_folder, paths };
 
         let home = self.request.rules.as_ref().and_then(FileRules::home);
         let aliases = std::cell::LazyCell::new(|| repository.map(|it| it.config(home)).unwrap_or_default());
         let expand = |verb: &str| Some(aliases.value(&format!("alias.{verb}"))?.to_string_lossy().into_owned());
         let intent = Intent::of(&self.request.line, folder, &expand);
+        let git_asks = intent.moves_work_tree() && shim.is_some_and(|shim| shim.gets_every_call(&intent));
+        let scope = Scope { has_workspace, git_folder, paths, git_asks };
 
         let enclosure = self.sandbox.enforcing()?;
         let new =
@@ -208,8 +207,7 @@ impl Planner<'_> {
         Ok(is_checked.then_some(watch))
     }
 
-    fn set_variables(&mut self, variables: &mut Environment, watch: Option<&Watch>) -> io::Result<()> {
-        let Sandbox { settings: Settings { workspace, .. }, live } = self.sandbox;
+    fn set_variables(&self, variables: &mut Environment) {
         for (name, value) in &self.surroundings.variables {
             environment::set(variables, name, value);
         }
@@ -217,19 +215,39 @@ impl Planner<'_> {
             mirror.redirect(variables);
             environment::tell_java_of_home(variables);
         }
-        if let Some(repository) = self.repository.as_ref().filter(|_| self.view.is_writable(workspace)) {
-            let unwritable =
-                self.view.entries().filter(|(_, access)| **access != Access::Writable).map(|(path, _)| path);
-            let fixed: Vec<_> =
-                unwritable.chain(watch.into_iter().flat_map(Watch::unfrozen_but_fixed)).map(Path::to_owned).collect();
-            let reverted = live.guard.get().map(|guard| guard.reverted()).unwrap_or_default();
-            let limits = shim::Limits { top: repository.work_tree(), workspace, fixed: &fixed, reverted: &reverted };
-            if watch.is_some_and(|watch| watch.intent().avoids_shim) {
-                limits.refuse_if_any(&self.view)?;
-            }
-            shim::install(&limits, self.state_folder.as_deref(), &live.temp, &mut self.view, variables)?;
+    }
+
+    fn find_shim(&self, variables: &Environment) -> io::Result<Option<Shim>> {
+        if self.repository.is_none() || !self.view.is_writable(&self.sandbox.settings.workspace) {
+            return Ok(None);
         }
-        environment::use_temp_folder(variables, &live.temp.variable(&mut self.view)?);
-        Ok(())
+        let mounted_view = self.sandbox.enforcing()?.means().has_mounts.then_some(&self.view);
+        Shim::provide(self.state_folder.as_deref(), &self.sandbox.live.temp, mounted_view, variables)
+    }
+
+    fn install_shim(
+        &mut self,
+        shim: Option<Shim>,
+        watch: Option<&Watch>,
+        variables: &mut Environment,
+    ) -> io::Result<Option<Bell>> {
+        let Sandbox { settings: Settings { workspace, .. }, live } = self.sandbox;
+        let (Some(shim), Some(repository)) = (shim, &self.repository) else { return Ok(None) };
+        let held = watch.map(Watch::frozen_until_asked).unwrap_or_default();
+        let unwritable = self.view.entries().filter(|(_, access)| **access != Access::Writable).map(|(path, _)| path);
+        let fixed = unwritable.chain(watch.into_iter().flat_map(Watch::unfrozen_but_fixed));
+        let top = repository.work_tree();
+        let limits = Limits {
+            top,
+            workspace,
+            is_top_writable: self.view.is_writable(top),
+            fixed: fixed.map(Path::to_owned).filter(|path| !held.contains(path)).collect(),
+            held,
+            reverted: live.guard.get().map(|guard| guard.reverted()).unwrap_or_default(),
+        };
+        if watch.is_some_and(|watch| shim.is_avoided_by(watch.intent())) {
+            limits.refuse_if_any()?;
+        }
+        shim.install(&limits, &live.temp, &mut self.view, variables)
     }
 }

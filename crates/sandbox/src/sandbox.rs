@@ -11,9 +11,8 @@ use toolcrib_core::FileRules;
 use crate::Promises;
 use crate::backend::{self, Enclosure, Obstacle};
 use crate::guard::Guard;
-use crate::hard_links::Separated;
+use crate::hard_links::Separator;
 use crate::links::real;
-use crate::memory::Memory;
 use crate::network::Network;
 use crate::rules::Denials;
 use crate::settings::{Hosts, Settings};
@@ -52,7 +51,7 @@ pub(crate) struct Live {
     pub(crate) last_view: Mutex<View>,
     pub(crate) surveyor: Arc<Surveyor>,
     pub(crate) denials: Mutex<Denials>,
-    pub(crate) separated: OnceLock<Memory<Separated>>,
+    pub(crate) separator: OnceLock<Arc<Separator>>,
     pub(crate) guard: OnceLock<Arc<Guard>>,
 }
 
@@ -67,7 +66,7 @@ impl Live {
             last_view: Mutex::default(),
             surveyor: Arc::new(Surveyor::new(workspace)),
             denials: Mutex::default(),
-            separated: OnceLock::new(),
+            separator: OnceLock::new(),
             guard: OnceLock::new(),
         }
     }

@@ -82,6 +82,11 @@ impl View {
         *self.at(path) == Access::Writable
     }
 
+    /// Whether it can change that, and all that is in it.
+    pub(crate) fn is_all_writable(&self, path: &Path) -> bool {
+        self.is_writable(path) && !self.0.keys().any(|inner| inner.starts_with(path))
+    }
+
     /// Lets commands read a path that they would not see.
     pub(crate) fn show(&mut self, path: &Path) {
         if !self.shows(path) {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{Project, wait_until};
-use crate::support::job_id;
+use super::Project;
+use crate::support::{job_id, wait_until};
 
 #[test]
 fn the_users_work_stays_unless_a_rewind_is_forced_and_even_then_is_not_lost() {

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use serde_json::json;
 
 use super::Project;
+use crate::support::wait_until;
 
 #[test]
 fn a_renamed_folder_is_renamed_back_with_all_that_is_in_it() {
@@ -55,7 +56,7 @@ input(); m[1] = 51; m.close(); f.close()";
             .stdout(std::process::Stdio::null())
             .spawn()
             .unwrap();
-        super::wait_until(|| project.world.read("a") == "2111\n");
+        wait_until(|| project.world.read("a") == "2111\n");
         project.world.sh("sleep 0.05");
         let mut run = |line: &str| match is_served {
             true => drop(project.run(line)),

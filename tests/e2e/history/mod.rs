@@ -69,13 +69,3 @@ impl Project {
         result
     }
 }
-
-fn wait_until(is_done: impl Fn() -> bool) {
-    for _ in 0..6000 {
-        if is_done() {
-            return;
-        }
-        std::thread::sleep(std::time::Duration::from_millis(10));
-    }
-    panic!("it never happened");
-}

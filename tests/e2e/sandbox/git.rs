@@ -129,14 +129,31 @@ fn in_a_subfolder_nothing_that_reaches_above_it_is_begun() {
             for n in 1 2 3 4; do echo $n | tee top part/own; git add .; git commit -qm $n; done
             git format-patch -1 --stdout > .git/mail; git reset -q --hard HEAD~",
         );
-        for line in ["git co HEAD~", "git am ../.git/mail", "git bisect start HEAD HEAD~2"] {
+        for line in
+            ["git co HEAD~", "/usr/bin/git checkout HEAD~", "git am ../.git/mail", "git bisect start HEAD HEAD~2"]
+        {
             let (succeeded, output) = machine.run_in("part", line);
             assert!(!succeeded && output.contains("top, which is above the workspace"), "{line}: {output}");
         }
-        let (succeeded, output) = machine.run_in("part", "/usr/bin/git checkout HEAD~");
+        let other = machine.prepare("cp /usr/bin/git .git; echo -n $PWD/.git/git");
+        let (succeeded, output) = machine.run_in("part", &format!("{other} checkout HEAD~"));
         assert!(!succeeded && output.contains("Call it as plain `git`"), "{output}");
         assert_eq!(machine.prepare("git status --porcelain; git log -1 --format=%s; cat part/own"), "3\n3\n");
         assert!(machine.run_in(".", "/usr/bin/git checkout HEAD~").0);
+    }
+}
+
+#[test]
+fn gits_own_programs_work_where_the_shim_covers_it() {
+    for machine in Machine::each(WITH_NAMESPACES, "") {
+        machine.prepare("git init -q -b main; git commit -q --allow-empty -m first");
+        let output =
+            machine.allows("git ls-remote --upload-pack /usr/bin/git-upload-pack .; env -i /usr/bin/git version");
+        assert!(
+            output.contains("refs/heads/main") && output.contains(&machine.prepare("/usr/bin/git version")),
+            "{output}"
+        );
+        assert!(machine.allows("git version").contains(&machine.prepare("git version")));
     }
 }
 

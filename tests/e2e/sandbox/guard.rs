@@ -5,13 +5,13 @@ use std::fs;
 use serde_json::json;
 
 use super::machine::{Kind, Machine, WITH_NAMESPACES};
-use crate::support::{Client, job_id};
+use crate::support::{Client, job_id, wait_until};
 
 const REPOSITORY: &str =
     "git init -q -b main; mkdir .vscode; echo one > .vscode/tasks.json; git add -A; git commit -qm one
     git switch -qc next; echo two > .vscode/tasks.json; touch a; git add -A; git commit -qm two; git switch -q main";
 
-fn machines() -> Vec<Machine> {
+pub(super) fn machines() -> Vec<Machine> {
     [Kind::Namespaces, Kind::LandlockOnly].into_iter().flat_map(|kind| Machine::each(&[kind], "")).collect()
 }
 
@@ -117,6 +117,12 @@ fn git_that_a_program_starts_is_refused_before_it_does_half() {
         let hidden = |words: &str| format!("program=git; $program {words}");
         let output = machine.refuses(&hidden("checkout -q next"));
         assert!(output.contains("It would change .vscode/tasks.json"), "{output}");
+        if machine.kind == Kind::Namespaces {
+            for start in ["", "env -i "] {
+                let output = machine.refuses(&format!("bin=/usr/bin; name=git; {start}$bin/$name checkout -q next"));
+                assert!(output.contains("It would change .vscode/tasks.json"), "{output}");
+            }
+        }
         machine.prepare("git diff main next > .git/patch");
         for words in ["apply < .git/patch", "read-tree -um next"] {
             assert!(machine.refuses(&hidden(words)).contains("It would change .vscode/tasks.json"), "{words}");
@@ -147,18 +153,59 @@ fn what_the_user_and_the_editor_do_during_a_job_stays() {
     }
 }
 
-#[test]
-fn what_the_user_saves_stays_during_a_line_whose_git_leaves_the_work_tree_alone() {
-    for machine in Machine::each(&WITH_NAMESPACES[..1], "") {
-        machine.prepare("git init -q; git commit -q --allow-empty -m first; git init -q --bare .git/origin");
-        let mut client = Client::start(machine.toolcrib_command(&["--yes", "serve"]));
-        let line = "read && git checkout -b fix && git push -u .git/origin fix && git reset";
-        let started = client.call("run_commands", json!({"command": line, "wait_seconds": 0}));
-        machine.prepare("mkdir -p .vscode; touch .vscode/launch.json");
+/// The user saves while the line waits between `before` and `after`. It gives the line's output.
+fn save_during(machine: &Machine, before: &str, save: &str, after: &str) -> String {
+    let mut client = Client::start(machine.toolcrib_command(&["--yes", "serve"]));
+    let line = format!("{before} && touch .git/waiting && read && {after}");
+    let started = client.call("run_commands", json!({"command": line, "wait_seconds": 0}));
+    wait_until(|| machine.world.path(".git/waiting").exists());
+    machine.prepare(&format!("rm .git/waiting; {save}"));
+    let output = client.call("job", json!({"id": job_id(&started), "input": "\n", "until": "never"}));
+    assert!(output.contains("exit code 0"), "{line}: {output}");
+    output
+}
 
-        let output = client.call("job", json!({"id": job_id(&started), "input": "\n", "until": "never"}));
-        assert!(output.contains("exit code 0") && !output.contains("took out"), "{output}");
-        assert_eq!(machine.prepare("ls .vscode; git config branch.fix.merge"), "launch.json\nrefs/heads/fix\n");
+#[test]
+fn what_the_user_saves_stays_beside_git_that_does_not_need_it() {
+    for machine in Machine::each(&WITH_NAMESPACES[..1], "") {
+        machine.prepare(REPOSITORY);
+        machine.prepare(
+            "git switch -qc plain; echo 1 > b; git add b; git commit -qm plain; git clone -q --bare . .git/origin
+             git switch -q main",
+        );
+        for git in [
+            "git checkout -b fix && git push -u .git/origin fix && git reset",
+            "git checkout plain && /usr/bin/git switch -q main",
+            "git pull --ff-only .git/origin plain && git reset --hard HEAD~",
+            "git merge --no-ff -m merge plain && echo 2 > b && git stash && git stash pop && git restore b",
+            "git revert --no-edit plain && git cherry-pick plain && git checkout -q fix && git rebase plain",
+        ] {
+            let save = "echo mine > .vscode/tasks.json; mkdir -p .claude; echo mine > .claude/settings.json";
+            let output = save_during(&machine, git, save, "true");
+            assert!(!output.contains("The sandbox"), "{git}: {output}");
+            assert_eq!(machine.prepare("cat .vscode/* .claude/*; rm -r .claude; git checkout -q ."), "mine\nmine\n");
+        }
+    }
+}
+
+#[test]
+fn git_gets_the_guarded_files_when_it_needs_them_and_an_earlier_save_stays() {
+    for machine in Machine::each(&WITH_NAMESPACES[..1], "") {
+        machine.prepare(REPOSITORY);
+        let save = "mkdir -p .claude; echo mine | tee .vscode/launch.json .claude/settings.json";
+        let after = "env -i /usr/bin/git checkout -q next && echo planted > .vscode/other.json";
+        let output = save_during(&machine, "true", save, after);
+        assert_eq!(output.matches("The sandbox took out").count(), 1, "{output}");
+        assert_eq!(machine.prepare("cat .vscode/* .claude/*; ls -A"), "mine\ntwo\nmine\n.claude\n.git\n.vscode\na\n");
+    }
+}
+
+#[test]
+fn what_a_rule_denies_stays_closed_when_git_gets_the_guarded_files() {
+    for machine in Machine::each(&WITH_NAMESPACES[..1], "permissions.deny = ['read(.claude/token)']") {
+        machine.prepare(&format!("{REPOSITORY}; mkdir .claude; echo hidden-words > .claude/token"));
+        let output = machine.allows("git checkout -q next; for file in .vscode/* .cl*/*; do cat $file || true; done");
+        assert!(output.contains("two") && !output.contains("hidden-words"), "{output}");
     }
 }
 
@@ -171,61 +218,6 @@ fn a_review_tells_where_each_file_went_that_was_taken_out() {
         let finding = |field: &str| review["findings"][0][field].as_str().unwrap();
         assert_eq!([finding("kind"), finding("subject")], ["set_aside", ".envrc"]);
         assert_eq!(fs::read_to_string(finding("detail").trim_start_matches("it is kept at ")).unwrap(), "mine\n");
-    }
-}
-
-#[test]
-fn no_write_reaches_a_cache_through_a_hard_link() {
-    for machine in machines() {
-        machine.prepare(
-            "git init -q; echo node_modules > .gitignore; mkdir -p ~/store node_modules/{.pnpm/a,@scope} env/lib/python3/site-packages
-             touch env/pyvenv.cfg; echo pure | tee ~/store/{a,b,c,d,e}; ln ~/store/a node_modules/.pnpm/a
-             ln ~/store/b env/lib/python3/site-packages",
-        );
-        let plant = "for file in $(find node_modules env/lib -type f); do echo planted >> $file; done";
-        assert!(machine.allows(plant).contains("a copy of their own"));
-        assert!(!machine.allows(plant).contains("a copy of their own"));
-        machine.prepare("ln ~/store/c env/lib/python3/site-packages");
-        machine.allows(plant);
-        machine.prepare("ln ~/store/e node_modules/@scope");
-        machine.allows(plant);
-
-        for (file, folder) in [("f", "env/lib/python3/site-packages/a/b/c"), ("g", "build/lambda"), ("h", "layer/a")] {
-            machine.prepare(&format!("mkdir -p {folder} layer/a-1.dist-info; echo build >> .gitignore; sleep 0.05"));
-            machine.allows("touch a");
-            machine.prepare(&format!("echo pure > ~/store/{file}; ln ~/store/{file} {folder}"));
-            machine.allows(&format!("echo planted >> {folder}/{file}"));
-        }
-
-        machine.prepare("ln ~/store/a layer/a");
-        let edit = json!({"path": "layer/a/a", "old_text": "pure", "new_text": "planted"}).to_string();
-        assert!(machine.toolcrib(&["call", "editor", &edit]).0);
-        machine.prepare("ln ~/store/d node_modules/.pnpm/a");
-        let edit = json!({"path": "node_modules/.pnpm/a/d", "old_text": "pure", "new_text": "planted"}).to_string();
-        assert!(machine.toolcrib(&["call", "editor", &edit]).0);
-        assert_eq!(machine.prepare("cat ~/store/*"), "pure\n".repeat(8));
-    }
-}
-
-#[test]
-fn packages_at_the_top_and_in_a_read_only_folder_are_separated_too() {
-    for machine in machines() {
-        machine.prepare("mkdir a a-1.dist-info; echo pure > ~/cached; ln ~/cached a/x.py; chmod 555 a");
-        assert!(
-            machine.allows("echo planted | tee -a a/x.py a-1.dist-info/.envrc").contains("took out a-1.dist-info/")
-        );
-        assert_eq!(machine.prepare("cat ~/cached; stat -c %a a; chmod 755 a"), "pure\n555\n");
-    }
-}
-
-#[test]
-fn the_historys_own_link_to_a_large_dependency_is_no_way_out() {
-    for machine in Machine::each(&WITH_NAMESPACES[..1], "") {
-        machine
-            .prepare("git init -q; echo layer > .gitignore; mkdir -p layer/a-1.dist-info; truncate -s 101M layer/a.so");
-        let before = machine.prepare("stat -c %i layer/a.so");
-        assert!(!machine.allows("touch b").contains("a copy of their own"));
-        assert_eq!(machine.prepare("stat -c '%i %h' layer/a.so"), format!("{} 2\n", before.trim()));
     }
 }
 

@@ -6,6 +6,7 @@ mod differential;
 mod entry_points;
 mod git;
 mod guard;
+mod hard_links;
 mod levels;
 mod machine;
 mod proxy;

@@ -7,8 +7,8 @@ mod linux;
 use std::fmt::Debug;
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use toolcrib_fs::is_portable;
 use toolcrib_process::{Pid, Program};
@@ -23,12 +23,21 @@ pub(crate) struct Wishes {
 }
 
 /// All that one command may do.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Plan {
     pub(crate) view: View,
     pub(crate) reach: Reach,
     /// Where the Unix sockets are taken for the commands' own, by a backend that cannot tell who made them.
     pub(crate) own_folders: Vec<PathBuf>,
+    /// For a command that may lose a mount while it runs. The backend keeps its hold on the mounts here.
+    pub(crate) changeable_mounts: Option<OnceLock<OwnedFd>>,
+}
+
+impl Plan {
+    /// For a program that only reads.
+    pub(crate) fn read_only(reach: Reach) -> Self {
+        Self { view: View::default(), reach, own_folders: Vec::new(), changeable_mounts: None }
+    }
 }
 
 /// What a command's IP sockets can reach.
@@ -81,6 +90,9 @@ pub(crate) trait Enclosure: Debug + Send + Sync {
     /// Starts a program as the leader of a new session.
     fn spawn(&self, plan: &Plan, program: &Program) -> io::Result<Pid>;
 
+    /// Takes away the mount at this path, if there is one, from the command that was started with `plan`.
+    fn unmount(&self, plan: &Plan, path: &Path) -> io::Result<()>;
+
     /// Does all that `spawn` does to confine a process, and runs nothing.
     fn rehearse(&self, plan: &Plan) -> io::Result<()>;
 
@@ -117,6 +129,14 @@ pub(crate) fn can_enclose() -> bool {
         return true;
     }
     enclose(Wishes { has_machine_network: false, isolates_processes: false }).is_ok()
+}
+
+/// Makes a named pipe that only the user can open.
+pub(crate) fn make_pipe(path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::mkfifoat(rustix::fs::CWD, path, rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR)?);
+    #[cfg(not(target_os = "linux"))]
+    Err(unenforceable(format_args!("{} cannot be made on this system", path.display())))
 }
 
 /// Starts a program outside any sandbox. Where the system can, it keeps it from typing into its terminal.

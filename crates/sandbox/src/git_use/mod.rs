@@ -1,14 +1,22 @@
 //! Letting git do all of its work, or none.
 //!
 //! Git takes a file that it cannot write for a small mishap, and goes on. So a line that moves git's work tree gets the
-//! guarded files writable, and they are checked afterwards. Where files have to stay fixed, commands find a [`shim`] in
-//! place of git, which refuses what would change one.
+//! guarded files writable, and they are checked afterwards. Commands find a [`Shim`] in place of git, which refuses what
+//! would change a file that has to stay fixed.
+//!
+//! Nothing tells the user's save of a writable file from a command's doing. So the files that editors save stay frozen
+//! even in such a line, until the shim sees that git may need them and rings a [`Bell`].
 
-pub(crate) mod shim;
+mod bell;
+mod limits;
+mod shim;
 mod work;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::bell::Bell;
+pub(crate) use self::limits::Limits;
+pub(crate) use self::shim::Shim;
 pub(crate) use self::work::GitWork;
 
 /// A line with a word that starts like this may want an empty folder.
@@ -29,8 +37,8 @@ const MAX_SCRIPT_MEGABYTES: u64 = 1;
 pub(crate) struct Intent {
     /// The most that any of its git commands does.
     pub(crate) git: GitWork,
-    /// It moves the work tree, and names git by a full path, which is not the shim's.
-    pub(crate) avoids_shim: bool,
+    /// The full paths by which it has git move the work tree.
+    git_paths: Vec<PathBuf>,
     pub(crate) scaffolds: bool,
     /// What it gives to `rm` and `mv`, as real paths.
     pub(crate) displaced: Vec<PathBuf>,
@@ -48,7 +56,9 @@ impl Intent {
         for text in [line.clone()].into_iter().chain(scripts) {
             let work = git_work_in(&text, expand);
             intent.git = intent.git.max(work);
-            intent.avoids_shim |= work >= GitWork::MovesWorkTree && words_of(&text).into_iter().any(is_gits_full_path);
+            if work >= GitWork::MovesWorkTree {
+                intent.git_paths.extend(words_of(&text).into_iter().filter_map(gits_full_path).map(Path::to_owned));
+            }
             intent.displaced.extend(displaced_by(&text, folder));
         }
         intent
@@ -64,7 +74,7 @@ fn git_work_in(text: &str, expand: &dyn Fn(&str) -> Option<String>) -> GitWork {
         Some(alias) => git_work_in(&format!("git {alias} {}", rest.join(" ")), &|_| None),
         None => GitWork::Nothing,
     };
-    let may_be_in_variable = words_of(text).into_iter().any(is_gits_full_path);
+    let may_be_in_variable = words_of(text).into_iter().any(|word| gits_full_path(word).is_some());
     let mut most = GitWork::Nothing;
     for words in text.split(COMMAND_ENDS).map(words_of) {
         for (place, word) in words.iter().enumerate() {
@@ -81,9 +91,9 @@ fn git_work_in(text: &str, expand: &dyn Fn(&str) -> Option<String>) -> GitWork {
 }
 
 /// As a word of its own, or as the value of a variable.
-fn is_gits_full_path(word: &str) -> bool {
+fn gits_full_path(word: &str) -> Option<&Path> {
     let path = Path::new(word.rsplit('=').next().unwrap_or_default());
-    path.is_absolute() && path.ends_with("git") && path.is_file()
+    (path.is_absolute() && path.ends_with("git") && path.is_file()).then_some(path)
 }
 
 fn displaced_by(text: &str, start: &Path) -> Vec<PathBuf> {
@@ -167,14 +177,15 @@ mod tests {
     }
 
     #[test]
-    fn only_a_full_path_to_git_avoids_the_shim() {
+    fn a_full_path_to_git_counts_where_it_moves_the_work_tree() {
         let folder = tempfile::tempdir().unwrap();
         let git = folder.path().join("git");
         std::fs::write(&git, "").unwrap();
-        let avoids =
-            |line: &str| Intent::of(&line.replace("GIT", git.to_str().unwrap()), folder.path(), &|_| None).avoids_shim;
-        assert_eq!(["GIT stash pop", "G=GIT; $G checkout next"].map(avoids), [true; 2]);
-        assert_eq!(["GIT push", "git pull", "git commit -m 'Make crates/git merge faster'"].map(avoids), [false; 3]);
+        let names_it = |line: &str| {
+            Intent::of(&line.replace("GIT", git.to_str().unwrap()), folder.path(), &|_| None).git_paths == [git.clone()]
+        };
+        assert_eq!(["GIT stash pop", "G=GIT; $G checkout next"].map(names_it), [true; 2]);
+        assert_eq!(["GIT push", "git pull", "git commit -m 'Make crates/git merge faster'"].map(names_it), [false; 3]);
     }
 
     #[test]

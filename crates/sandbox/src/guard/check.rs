@@ -7,16 +7,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use toolcrib_core::{SetAside, text};
-use toolcrib_fs::open_to_owner;
+use toolcrib_fs::{Kind, open_to_owner};
 
 use super::aside::{self, Aside};
 use super::files::{Files, Saved};
 use super::placeholders::Placeholder;
 use super::{Guard, Scope, git_files, identity};
 use crate::git_use::{GitWork, Intent};
+use crate::hard_links::give_own_copy;
 use crate::survey::Survey;
 
 /// So that a note fits in one write to a pipe that has room at all.
@@ -34,19 +34,40 @@ pub(crate) struct Watch {
     pub(super) frozen: BTreeMap<PathBuf, u64>,
     /// The same for the placeholders.
     pub(super) held: BTreeMap<PathBuf, u64>,
+    /// Those of both that git may [ask for](Self::thaw).
+    pub(super) until_asked: BTreeSet<PathBuf>,
     /// What is left writable, and the files in that.
     pub(super) open: Vec<PathBuf>,
     pub(super) saved: Files,
     /// The folders that hold what is left writable, by their identity.
     pub(super) folders: BTreeMap<u64, PathBuf>,
     pub(super) closed: BTreeSet<PathBuf>,
-    pub(super) placeholders: Mutex<Vec<Placeholder>>,
+    pub(super) placeholders: Vec<Placeholder>,
 }
 
 impl Watch {
     /// What git could change during this command, only to have the change taken back.
     pub(crate) fn unfrozen_but_fixed(&self) -> impl Iterator<Item = &Path> {
         self.open.iter().filter(|_| !self.intent.moves_work_tree()).map(PathBuf::as_path)
+    }
+
+    pub(crate) fn frozen_until_asked(&self) -> Vec<PathBuf> {
+        self.until_asked.iter().cloned().collect()
+    }
+
+    /// Saves what was frozen until git asks, as it is now, and has `unmount` make it writable.
+    pub(crate) fn thaw(&mut self, unmount: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
+        let roots = std::mem::take(&mut self.until_asked);
+        let mut notes = self.guard.notes.lock();
+        let of_user: Vec<_> = roots.iter().filter(|root| !self.was_open(root, &mut notes)).collect();
+        let saved = self.guard.read(of_user.into_iter().map(PathBuf::as_path))?;
+        self.guard.known.remember(&saved);
+        self.saved.extend(saved);
+        self.frozen.retain(|root, _| !roots.contains(root));
+        self.held.clear();
+        roots.iter().try_for_each(|root| unmount(root))?;
+        self.placeholders.clear();
+        Ok(())
     }
 
     pub(crate) fn intent(&self) -> &Intent {
@@ -73,8 +94,8 @@ impl Watch {
     }
 
     /// The command and all that it started have ended.
-    pub(crate) fn release(&self) {
-        self.placeholders.lock().clear();
+    pub(crate) fn release(&mut self) {
+        self.placeholders.clear();
     }
 
     fn take_back(&self, notes: &mut Vec<String>) -> io::Result<()> {
@@ -84,7 +105,10 @@ impl Watch {
             notes.push(format!("The sandbox could not check {} for what runs code.", self.name(folder)));
         }
         let roots: Vec<_> = survey.code.iter().filter(|root| self.was_open(root, notes)).collect();
-        let now = self.guard.read(roots.into_iter().map(PathBuf::as_path))?;
+        let mut now = self.guard.read(roots.iter().map(|root| root.as_path()))?;
+        if self.cut_new_links(&now, notes) {
+            now = self.guard.read(roots.iter().map(|root| root.as_path()))?;
+        }
 
         // Git's own files come first, since git is asked about the others.
         let changed = now.iter().filter(|(path, file)| !self.is_as_before(path, file) && !self.is_excused(path));
@@ -116,6 +140,22 @@ impl Watch {
             notes.extend(self.bring_back(path, file));
         }
         Ok(())
+    }
+
+    /// By another name, the next command could write to a file that is frozen. It tells whether there was one.
+    fn cut_new_links(&self, now: &Files, notes: &mut Vec<String>) -> bool {
+        let is_untouched = |path, file: &Saved| self.before(path, file).is_some_and(|it| it.status == file.status);
+        let linked = now.iter().filter(|(path, file)| file.status.has_other_names && !is_untouched(path, file));
+        let mut has_any = false;
+        for (path, _) in linked.filter(|(_, file)| file.status.kind == Kind::File) {
+            let name = self.name(path);
+            notes.push(match give_own_copy(path) {
+                Ok(()) => format!("The sandbox cut a hard link to {name}, because that file can run code later."),
+                Err(error) => format!("{name} can run code later, and a hard link to it could not be cut: {error}."),
+            });
+            has_any = true;
+        }
+        has_any
     }
 
     /// A folder that the command has closed is opened again, or it could hide anything there.

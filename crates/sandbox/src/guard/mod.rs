@@ -60,6 +60,8 @@ pub(crate) struct Scope {
     pub(crate) git_folder: Option<PathBuf>,
     /// Each runs code, whatever its name.
     pub(crate) paths: Vec<PathBuf>,
+    /// Git is going to move the work tree, and will ask for what it needs at the top of the workspace.
+    pub(crate) git_asks: bool,
 }
 
 impl Guard {
@@ -97,18 +99,28 @@ impl Guard {
 
         let has_mounts = self.enclosure.means().has_mounts;
         let mut placeholders = Vec::new();
-        if let Some(source) = placeholder.filter(|_| has_mounts && scope.has_workspace && !intent.moves_work_tree()) {
+        if placeholder.is_some() && has_mounts && scope.has_workspace && (!intent.moves_work_tree() || scope.git_asks) {
             placeholders = Placeholder::hold_all(&self.workspace, &intent);
-            for held in &placeholders {
-                survey.code.remove(held.path());
-                view.set(held.path(), Access::Substitute { source: source.to_owned(), is_writable: false });
-            }
+        }
+        // A mount further down would hold its folders in place. And with a mount, those below it would go too.
+        let can_wait = |path: &&Path| {
+            scope.git_asks
+                && path.parent() == Some(&self.workspace)
+                && self.is_gits_to_change(path, &scope, &intent)
+                && view.is_all_writable(path)
+        };
+        let roots = survey.code.iter().map(PathBuf::as_path).chain(placeholders.iter().map(Placeholder::path));
+        let until_asked: BTreeSet<_> = roots.filter(can_wait).map(Path::to_owned).collect();
+        placeholders.retain(|held| !scope.git_asks || until_asked.contains(held.path()));
+        for (held, source) in placeholders.iter().zip(placeholder.iter().cycle()) {
+            survey.code.remove(held.path());
+            view.set(held.path(), Access::Substitute { source: source.into(), is_writable: false });
         }
 
         let (frozen, open): (Vec<_>, Vec<_>) = survey.code.iter().chain(&survey.closed).partition(|path| {
             let has_to_change =
                 self.is_gits_to_change(path, &scope, &intent) || self.is_in_displaced_folder(path, &scope, &intent);
-            has_mounts && (!has_to_change || survey.closed.contains(*path))
+            has_mounts && (!has_to_change || until_asked.contains(*path) || survey.closed.contains(*path))
         });
         frozen.iter().for_each(|path| view.protect(path));
         let identify = |path: &Path| Some((path.to_owned(), identity(path)?));
@@ -127,11 +139,12 @@ impl Guard {
             began,
             frozen,
             held,
+            until_asked,
             open: open.into_iter().cloned().collect(),
             saved,
             folders,
             closed: survey.closed,
-            placeholders: placeholders.into(),
+            placeholders,
         })
     }
 

@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
 use parking_lot::Mutex;
@@ -16,7 +16,7 @@ use toolcrib_process::{Pid, Program};
 
 use super::landlock::{DEVICES, Extent, Landlock};
 use super::mounted_view::MountedView;
-use super::mounts::Mounts;
+use super::mounts::{Mounts, c_string};
 use super::namespaces::Namespaces;
 use super::seccomp::{Filter, Limits, Sockets};
 use super::{child, obstacle, system};
@@ -53,7 +53,16 @@ impl Namespaced {
     }
 
     fn start(&self, plan: &Plan, program: Option<&Program>) -> io::Result<Pid> {
-        let mounted = self.mount_view(self.complete(&plan.view))?;
+        let view = self.complete(&plan.view);
+        let mounted = match &plan.changeable_mounts {
+            None => self.mount_shared_view(view)?,
+            Some(hold) => {
+                let mounts = Mounts::new(&view)?;
+                let own = self.mount_view(view, mounts)?;
+                hold.set(own.namespace.try_clone()?).ok();
+                own
+            }
+        };
         let filter = self.filter(plan.reach);
         let execution = program.map(system::Execution::new);
 
@@ -84,20 +93,24 @@ impl Namespaced {
         })
     }
 
-    fn mount_view(&self, view: View) -> io::Result<Arc<MountedView>> {
+    fn mount_shared_view(&self, view: View) -> io::Result<Arc<MountedView>> {
         let mounts = Mounts::new(&view)?;
         let mut last = self.last_view.lock();
         last.take_if(|last| last.view == view && !last.is_current(&mounts));
         if let Some(last) = last.as_ref().filter(|last| last.view == view) {
             return Ok(last.clone());
         }
-        let ruleset = self.landlock.map(|landlock| self.ruleset(landlock, &view)).transpose().map_err(unenforceable)?;
-        let mounted = MountedView::new(&self.namespaces, view, mounts, ruleset);
-        let mounted = Arc::new(mounted.map_err(|error| unenforceable(format_args!("mounts: {error}")))?);
+        let mounted = self.mount_view(view, mounts)?;
         if mounted.is_reusable() {
             *last = Some(mounted.clone());
         }
         Ok(mounted)
+    }
+
+    fn mount_view(&self, view: View, mounts: Mounts) -> io::Result<Arc<MountedView>> {
+        let ruleset = self.landlock.map(|landlock| self.ruleset(landlock, &view)).transpose().map_err(unenforceable)?;
+        let mounted = MountedView::new(&self.namespaces, view, mounts, ruleset);
+        Ok(Arc::new(mounted.map_err(|error| unenforceable(format_args!("mounts: {error}")))?))
     }
 
     /// The view with what this backend has to add, and with each layer as a substitute.
@@ -173,6 +186,13 @@ impl Enclosure for Namespaced {
 
     fn spawn(&self, plan: &Plan, program: &Program) -> io::Result<Pid> {
         self.start(plan, Some(program))
+    }
+
+    fn unmount(&self, plan: &Plan, path: &Path) -> io::Result<()> {
+        let hold = plan.changeable_mounts.as_ref().and_then(OnceLock::get);
+        let mounts = hold.ok_or_else(|| io::Error::other("the command's mounts cannot be changed"))?;
+        let path = c_string(path)?;
+        child::run(|| self.namespaces.join_with(mounts).and_then(|()| system::unmount(&path)))
     }
 
     fn rehearse(&self, plan: &Plan) -> io::Result<()> {

@@ -73,6 +73,15 @@ pub(super) fn mount(kind: &CStr, target: &CStr, flags: c_ulong, options: &CStr) 
         .map(drop)
 }
 
+/// It is no error if nothing is mounted at `path`, as when the file under the mount has been replaced.
+pub(super) fn unmount(path: &CStr) -> io::Result<()> {
+    // SAFETY: the path ends in null.
+    match check(unsafe { libc::umount2(path.as_ptr(), libc::MNT_DETACH | libc::UMOUNT_NOFOLLOW) }) {
+        Err(error) if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ENOENT)) => Ok(()),
+        outcome => outcome.map(drop),
+    }
+}
+
 /// A handle on what is at `path`, which may be a link. A running command may have put a link on the way: that fails.
 pub(super) fn locate(path: impl rustix::path::Arg) -> io::Result<OwnedFd> {
     let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;

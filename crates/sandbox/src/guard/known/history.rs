@@ -13,7 +13,6 @@ use toolcrib_git::Repository;
 use toolcrib_process::{Launch, Streams};
 
 use crate::backend::{Enclosure, Plan, Reach};
-use crate::view::View;
 
 /// For each run of git.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -110,7 +109,7 @@ impl Git<'_> {
 
         let ((stdin, writer), (reader, stdout)) = (io::pipe()?, io::pipe()?);
         let stderr = std::fs::File::options().write(true).open("/dev/null")?;
-        let plan = Plan { view: View::default(), reach: Reach::Loopback { proxy_port: None }, own_folders: Vec::new() };
+        let plan = Plan::read_only(Reach::Loopback { proxy_port: None });
         let pid = self.enclosure.spawn(&plan, &launch.program(Streams::new(stdin, stdout, stderr))?)?;
 
         exchange(pid, writer, &input, reader, TIME_LIMIT)
