@@ -14,7 +14,8 @@ const NPM_CI: &str = "ci --ignore-scripts --no-audit --no-fund";
 /// Major and minor version. The tests use `module.register`.
 const NODE_FOR_TESTS: [u32; 2] = [20, 6];
 const NODE_FOR_PEERS: [u32; 2] = [22, 0];
-const CONDA_PACKAGES: &str = "nodejs=22 selene=0.29 lua-language-server ripgrep tmux bubblewrap socat cargo-deny";
+const CONDA_PACKAGES: &str =
+    "nodejs=22 selene=0.29 lua-language-server shellcheck=0.11 ripgrep tmux bubblewrap socat cargo-deny";
 const TOOLCHAINS: &str = "nodejs=22 pnpm yarn=4 python pip uv go-nocgo openjdk=21 maven";
 
 pub(crate) fn for_tests() -> Result<()> {
@@ -35,7 +36,7 @@ pub(crate) fn for_linters() -> Result<()> {
     for_python()?;
     // cargo-deny reads the crates of every platform.
     run(&mut cargo("fetch --locked"))?;
-    install_from_conda(&missing_programs(&["selene", "lua-language-server", "cargo-deny"], tool))
+    install_from_conda(&missing_programs(&["selene", "lua-language-server", "shellcheck", "cargo-deny"], tool))
 }
 
 pub(crate) fn for_benchmark() -> Result<()> {

@@ -284,13 +284,15 @@ ask_for_held() {
     [ -e "$limits/answered" ] || echo "files that run code, which the sandbox could not open"
 }
 
-why=$(PATH=$PATH:/usr/bin:/bin && refusal "$@" 3<&0 </dev/null)
-if [ -z "$why" ] && [ -n "$held" ] && [ ! -e "$limits/answered" ]; then
-    why=$(PATH=$PATH:/usr/bin:/bin && ask_for_held "$@" </dev/null)
-fi
+# The checks need the usual programs, whatever the caller's PATH is.
+callers_path=$PATH
+PATH=$PATH:/usr/bin:/bin
+why=$(refusal "$@" 3<&0 </dev/null)
+if [ -z "$why" ] && [ -n "$held" ] && [ ! -e "$limits/answered" ]; then why=$(ask_for_held "$@" </dev/null); fi
 if [ -f "$input" ]; then exec <"$input" && rm -- "$input"; fi
 if [ -n "$why" ]; then
     printf 'The sandbox refused this git command, and nothing was changed. It would change %s.\n' "$why" >&2
     exit 1
 fi
+PATH=$callers_path
 exec git "$@"
