@@ -6,7 +6,8 @@ use crate::setup::{self, python_tool, tool};
 use crate::shell::{cargo, project_root, run, target_folder};
 
 const LUA_SOURCES: &str = "crates/lua-tools/lua crates/cli/src/bin/toolcrib/templates examples/tools";
-const SHELL_SCRIPTS: &str = ".ci/run crates/sandbox/src/git_use/git.sh tests/support/bin/npm xtask/src/kernels/init.sh";
+const SHELL_SCRIPTS: &str =
+    ".ci/run crates/sandbox/src/git_use/scripts/git.sh tests/support/bin/npm xtask/src/kernels/init.sh";
 
 pub(crate) fn run_all() -> Result<()> {
     setup::for_linters()?;
@@ -19,7 +20,7 @@ pub(crate) fn run_all() -> Result<()> {
     run(&mut python_tool("mypy", ""))?;
     run(&mut tool("selene", LUA_SOURCES))?;
     run(&mut tool("lua-language-server", "--check . --checklevel Warning --logpath target/lua-check"))?;
-    run(&mut tool("shellcheck", SHELL_SCRIPTS))?;
+    run(tool("shellcheck", "--external-sources --check-sourced").args(SHELL_SCRIPTS.split(' ')))?;
     run(&mut cargo("fmt --manifest-path fuzz/Cargo.toml --check"))?;
     run(&mut tool("cargo-deny", "--offline check licenses sources"))?;
     run(&mut cargo("clippy --workspace --all-targets -- --deny warnings"))?;

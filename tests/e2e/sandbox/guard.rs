@@ -175,7 +175,7 @@ fn what_the_user_saves_stays_beside_git_that_does_not_need_it() {
         );
         for git in [
             "git checkout -b fix && git push -u .git/origin fix && git reset",
-            "git checkout plain && /usr/bin/git switch -q main",
+            "git -C . checkout plain && git reflog && /usr/bin/git switch -q main && git -c a.b=c status",
             "git pull --ff-only .git/origin plain && git reset --hard HEAD~",
             "git merge --no-ff -m merge plain && echo 2 > b && git stash && git stash pop && git restore b",
             "git revert --no-edit plain && git cherry-pick plain && git checkout -q fix && git rebase plain",
@@ -193,10 +193,36 @@ fn git_gets_the_guarded_files_when_it_needs_them_and_an_earlier_save_stays() {
     for machine in Machine::each(&WITH_NAMESPACES[..1], "") {
         machine.prepare(REPOSITORY);
         let save = "mkdir -p .claude; echo mine | tee .vscode/launch.json .claude/settings.json";
-        let after = "env -i /usr/bin/git checkout -q next && echo planted > .vscode/other.json";
+        let after = "env -i /usr/bin/git checkout -q next && cd .vs* && echo planted > other.json";
         let output = save_during(&machine, "true", save, after);
         assert_eq!(output.matches("The sandbox took out").count(), 1, "{output}");
         assert_eq!(machine.prepare("cat .vscode/* .claude/*; ls -A"), "mine\ntwo\nmine\n.claude\n.git\n.vscode\na\n");
+    }
+}
+
+#[test]
+fn git_is_whole_where_it_needs_a_guarded_file_that_its_words_do_not_show() {
+    let rename = "seq 9 > sample; git add .; git commit -qm sample; sed -i 1d sample; touch b; git add .; git stash -q
+        git mv sample .envrc; git commit -qm rename";
+    for (setting, line) in [
+        (
+            "git update-index --assume-unchanged .vscode/tasks.json; echo mine > .vscode/tasks.json",
+            "git reset -q --hard",
+        ),
+        ("touch -d yesterday .vscode/tasks.json", "GIT_OPTIONAL_LOCKS=0 git reset -q --hard"),
+        ("git tag next main", "git checkout -q next"),
+        (
+            "printf '#!/bin/sh\\ngit read-tree -um next' > .git/hooks/post-checkout; chmod +x .git/hooks/*",
+            "git switch -q main",
+        ),
+        ("true", "cd .vscode && git checkout -q next && cat tasks.json"),
+        (rename, "git stash pop -q"),
+    ] {
+        let Some(machine) = Machine::each(&WITH_NAMESPACES[..1], "").into_iter().next() else { return };
+        machine.prepare(&format!("{REPOSITORY}; {setting}; cp -a . ../outside"));
+        machine.allows(line);
+        machine.prepare(&format!("cd ../outside; {line}"));
+        machine.prepare("diff -r -x .git . ../outside");
     }
 }
 

@@ -101,3 +101,11 @@ fn a_link_to_a_guarded_file_is_cut_before_the_next_command() {
         assert_eq!(machine.prepare("cat .envrc .git/config"), before);
     }
 }
+
+#[test]
+fn a_folder_that_a_running_command_has_closed_stays_closed() {
+    for machine in machines() {
+        let line = "mkdir -p node_modules/a; chmod 0 node_modules/a; sleep 0.4; stat -c 'mode %a' node_modules/a";
+        assert!(machine.allows(&format!("{line}; rmdir node_modules/a")).contains("mode 0\n"));
+    }
+}

@@ -40,6 +40,9 @@ pub(crate) struct Intent {
     /// The full paths by which it has git move the work tree.
     git_paths: Vec<PathBuf>,
     pub(crate) scaffolds: bool,
+    /// Where it starts, and its text with that of its scripts.
+    folder: PathBuf,
+    text: String,
     /// What it gives to `rm` and `mv`, as real paths.
     pub(crate) displaced: Vec<PathBuf>,
 }
@@ -49,7 +52,7 @@ impl Intent {
     pub(crate) fn of(line: &str, folder: &Path, expand: &dyn Fn(&str) -> Option<String>) -> Self {
         let line = line.replace("\\\n", " ");
         let scaffolds = words_of(&line).iter().any(|word| SCAFFOLDING.iter().any(|start| word.starts_with(start)));
-        let mut intent = Self { scaffolds, ..Self::default() };
+        let mut intent = Self { scaffolds, folder: folder.to_owned(), ..Self::default() };
         let read = |script| toolcrib_fs::read(&folder.join(script), MAX_SCRIPT_MEGABYTES).unwrap_or_default();
         let scripts = line.split(COMMAND_ENDS).flat_map(scripts_run_by).take(MAX_SCRIPTS);
         let scripts = scripts.map(|script| String::from_utf8_lossy(&read(script)).replace("\\\n", " "));
@@ -60,8 +63,14 @@ impl Intent {
                 intent.git_paths.extend(words_of(&text).into_iter().filter_map(gits_full_path).map(Path::to_owned));
             }
             intent.displaced.extend(displaced_by(&text, folder));
+            intent.text += &text;
         }
         intent
+    }
+
+    /// Whether it starts in this file or folder, or has its name.
+    pub(crate) fn is_about(&self, path: &Path) -> bool {
+        self.folder.starts_with(path) || self.text.contains(&*path.file_name().unwrap_or_default().to_string_lossy())
     }
 
     pub(crate) fn moves_work_tree(&self) -> bool {

@@ -14,7 +14,9 @@ use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use tempfile::NamedTempFile;
 use toolcrib_fs::{create_private_folder, random_id, sha256};
 
 use super::limits::{Limits, assignment};
@@ -24,9 +26,16 @@ use crate::links::real;
 use crate::temp::Temp;
 use crate::view::{Access, View};
 
-const SCRIPT: &str = include_str!("git.sh");
+const SCRIPT: &str = include_str!("scripts/git.sh");
+/// What the script reads from its folder.
+const PARTS: [(&str, &str); 3] = [
+    ("words.sh", include_str!("scripts/words.sh")),
+    ("refusal.sh", include_str!("scripts/refusal.sh")),
+    ("held.sh", include_str!("scripts/held.sh")),
+];
+static VERSION: LazyLock<String> = LazyLock::new(|| sha256(format!("{SCRIPT}{PARTS:?}").as_bytes()));
 /// The line of the script that gets its folder.
-const FOLDER_LINE: &str = "folder=''\n";
+const FOLDER_LINE: &str = "toolcrib_folder=''\n";
 /// Another git may look for its parts beside itself, and so cannot be moved.
 const SYSTEM_GITS: [&str; 2] = ["usr/bin/git", "usr/local/bin/git"];
 
@@ -48,7 +57,7 @@ impl Shim {
         variables: &Environment,
     ) -> io::Result<Option<Self>> {
         let lasting = state_folder.map(|state| {
-            let version = sha256(&[SCRIPT.as_bytes(), state.as_os_str().as_bytes()].concat());
+            let version = sha256(&[VERSION.as_bytes(), state.as_os_str().as_bytes()].concat());
             state.join("cache").join(format!("git-{}", &version[..12]))
         });
         let folder = match lasting.filter(|folder| provide_script(folder).is_ok()) {
@@ -89,7 +98,10 @@ impl Shim {
         // Commands with the same limits get the same view, and so can share their mounts.
         let name = if limits.held.is_empty() { sha256(&assignments) } else { random_id() };
         let of_limits = temp.folder(&format!("git/{name}"))?;
-        provide_file(&of_limits.join("limits.sh"), &assignments)?;
+        let file = of_limits.join("limits.sh");
+        if !file.exists() {
+            stage(&of_limits, &assignments)?.persist(file)?;
+        }
 
         view.show(&self.folder);
         let substitute = |source: &Path| Access::Substitute { source: source.to_owned(), is_writable: false };
@@ -127,21 +139,21 @@ fn provide_script(folder: &Path) -> io::Result<()> {
             fs::write(mount_point, "")?;
         }
         let (start, rest) = SCRIPT.split_once(FOLDER_LINE).unwrap_or_default();
-        let line = assignment("folder", folder.as_os_str().as_bytes())?;
-        let mut new = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempfile_in(folder)?;
-        new.write_all(&[start.as_bytes(), &line, rest.as_bytes()].concat())?;
-        new.as_file().sync_data()?;
-        new.into_temp_path().persist(&script)?;
+        let line = assignment("toolcrib_folder", folder.as_os_str().as_bytes())?;
+        let main = [start.as_bytes(), &line, rest.as_bytes()].concat();
+        // The script comes last, since it stands for all of them.
+        for (name, content) in PARTS.map(|(name, text)| (name, text.as_bytes())).into_iter().chain([("git", &*main)]) {
+            let new = stage(folder, content)?;
+            new.as_file().sync_data()?;
+            new.into_temp_path().persist(folder.join(name))?;
+        }
     }
     Ok(rustix::fs::access(&script, rustix::fs::Access::EXEC_OK)?)
 }
 
-/// Another command may be reading it already.
-fn provide_file(path: &Path, content: &[u8]) -> io::Result<()> {
-    if !path.exists() {
-        let mut new = tempfile::NamedTempFile::new_in(toolcrib_fs::nearest_folder(path))?;
-        new.write_all(content)?;
-        new.persist(path)?;
-    }
-    Ok(())
+/// A command must never find a file half written.
+fn stage(folder: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let mut new = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempfile_in(folder)?;
+    new.write_all(content)?;
+    Ok(new)
 }

@@ -33,7 +33,7 @@ pub(crate) struct Watch {
     /// What is mounted read-only, each with its identity.
     pub(super) frozen: BTreeMap<PathBuf, u64>,
     /// The same for the placeholders.
-    pub(super) held: BTreeMap<PathBuf, u64>,
+    pub(super) covered: BTreeMap<PathBuf, u64>,
     /// Those of both that git may [ask for](Self::thaw).
     pub(super) until_asked: BTreeSet<PathBuf>,
     /// What is left writable, and the files in that.
@@ -59,12 +59,13 @@ impl Watch {
     pub(crate) fn thaw(&mut self, unmount: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
         let roots = std::mem::take(&mut self.until_asked);
         let mut notes = self.guard.notes.lock();
+        // What the command could change before now must not pass for the user's.
         let of_user: Vec<_> = roots.iter().filter(|root| !self.was_open(root, &mut notes)).collect();
         let saved = self.guard.read(of_user.into_iter().map(PathBuf::as_path))?;
         self.guard.known.remember(&saved);
         self.saved.extend(saved);
         self.frozen.retain(|root, _| !roots.contains(root));
-        self.held.clear();
+        self.covered.clear();
         roots.iter().try_for_each(|root| unmount(root))?;
         self.placeholders.clear();
         Ok(())
@@ -149,7 +150,7 @@ impl Watch {
         let mut has_any = false;
         for (path, _) in linked.filter(|(_, file)| file.status.kind == Kind::File) {
             let name = self.name(path);
-            notes.push(match give_own_copy(path) {
+            notes.push(match give_own_copy(path, None) {
                 Ok(()) => format!("The sandbox cut a hard link to {name}, because that file can run code later."),
                 Err(error) => format!("{name} can run code later, and a hard link to it could not be cut: {error}."),
             });
@@ -180,7 +181,7 @@ impl Watch {
     /// Whether the command may have changed it. What was frozen it can neither move nor replace, so that was the user.
     fn was_open(&self, root: &Path, notes: &mut Vec<String>) -> bool {
         let identity = identity(root);
-        if self.frozen.values().chain(self.held.values()).any(|&frozen| Some(frozen) == identity) {
+        if self.frozen.values().chain(self.covered.values()).any(|&frozen| Some(frozen) == identity) {
             return false;
         }
         let was_frozen = self.frozen.contains_key(root);

@@ -102,19 +102,23 @@ impl Guard {
         if placeholder.is_some() && has_mounts && scope.has_workspace && (!intent.moves_work_tree() || scope.git_asks) {
             placeholders = Placeholder::hold_all(&self.workspace, &intent);
         }
-        // A mount further down would hold its folders in place. And with a mount, those below it would go too.
+        // A mount further down would hold its folders in place. One that is taken away takes those below it along, and
+        // strands a shell that is in it.
         let can_wait = |path: &&Path| {
             scope.git_asks
                 && path.parent() == Some(&self.workspace)
                 && self.is_gits_to_change(path, &scope, &intent)
                 && view.is_all_writable(path)
+                && !intent.is_about(path)
         };
         let roots = survey.code.iter().map(PathBuf::as_path).chain(placeholders.iter().map(Placeholder::path));
         let until_asked: BTreeSet<_> = roots.filter(can_wait).map(Path::to_owned).collect();
-        placeholders.retain(|held| !scope.git_asks || until_asked.contains(held.path()));
-        for (held, source) in placeholders.iter().zip(placeholder.iter().cycle()) {
-            survey.code.remove(held.path());
-            view.set(held.path(), Access::Substitute { source: source.into(), is_writable: false });
+        placeholders.retain(|it| !scope.git_asks || until_asked.contains(it.path()));
+        if let Some(source) = placeholder {
+            for path in placeholders.iter().map(Placeholder::path) {
+                survey.code.remove(path);
+                view.set(path, Access::Substitute { source: source.to_owned(), is_writable: false });
+            }
         }
 
         let (frozen, open): (Vec<_>, Vec<_>) = survey.code.iter().chain(&survey.closed).partition(|path| {
@@ -130,7 +134,7 @@ impl Guard {
         if intent.moves_work_tree() {
             self.known.remember(&saved);
         }
-        let held = placeholders.iter().filter_map(|held| identify(held.path())).collect();
+        let covered = placeholders.iter().filter_map(|it| identify(it.path())).collect();
         let folders = open.iter().filter_map(|root| identify(root.parent()?)).map(|(path, id)| (id, path)).collect();
         Ok(Watch {
             guard: self.clone(),
@@ -138,7 +142,7 @@ impl Guard {
             intent,
             began,
             frozen,
-            held,
+            covered,
             until_asked,
             open: open.into_iter().cloned().collect(),
             saved,

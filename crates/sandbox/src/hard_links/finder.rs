@@ -50,6 +50,15 @@ fn status_at(path: &Path) -> Option<Stat> {
     Stat::at(path).ok().flatten()
 }
 
+/// What to do about a folder that its owner has closed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Closed {
+    /// The next command could do the same.
+    Open,
+    /// A running command may rely on it, as a test of permissions does.
+    Leave,
+}
+
 /// One look at a tree.
 pub(super) struct Look {
     /// What need not be listed again.
@@ -80,7 +89,7 @@ impl Look {
     }
 
     /// Gives the files that have a name in none of the folders `inside`, and the tree as it is once they are copied.
-    pub(super) fn run(self, inside: &[&Path]) -> (Vec<PathBuf>, Tree) {
+    pub(super) fn run(self, inside: &[&Path], closed: Closed) -> (Vec<PathBuf>, Tree) {
         let Self { mut tree, mut to_list } = self;
         let mut seen: HashSet<_> = tree.folders.iter().map(|it| it.path.clone()).collect();
         let mut linked = Linked::new();
@@ -90,8 +99,10 @@ impl Look {
             if !seen.insert(path.clone()) {
                 continue;
             }
-            let stamp = status.is_settled_at(toolcrib_fs::now()).then(|| status.stamp());
-            for (path, status) in entries(&path) {
+            let is_settled = status.is_settled_at(toolcrib_fs::now());
+            let entries = entries(&path, closed);
+            let stamp = (is_settled && entries.is_some()).then(|| status.stamp());
+            for (path, status) in entries.into_iter().flatten() {
                 if status.is_dir() {
                     to_list.push(path);
                 } else if status.is_file() && status.nlink() == 1 {
@@ -158,12 +169,10 @@ fn forget_those_inside(linked: &mut Linked, inside: &[&Path]) {
     }
 }
 
-/// A folder that its owner has closed is opened, since a command could do the same.
-fn entries(folder: &Path) -> impl Iterator<Item = (PathBuf, Metadata)> {
-    let list = || fs::read_dir(folder.join("."));
-    let listing = list().or_else(|_| open_to_owner(folder).and_then(|()| list()));
-    let entries = listing.into_iter().flatten().flatten();
-    entries.filter_map(move |entry| Some((folder.join(entry.file_name()), entry.metadata().ok()?)))
+fn entries(folder: &Path, closed: Closed) -> Option<Vec<(PathBuf, Metadata)>> {
+    let list = || fs::read_dir(folder.join(".")).ok();
+    let listing = list().or_else(|| (closed == Closed::Open && open_to_owner(folder).is_ok()).then(list)?)?;
+    Some(listing.flatten().filter_map(|it| Some((folder.join(it.file_name()), it.metadata().ok()?))).collect())
 }
 
 fn may_write(file: &Metadata) -> bool {
@@ -184,7 +193,7 @@ mod tests {
         while ![&root, &root.join("deps")].iter().all(|it| status_at(it).unwrap().is_settled_at(toolcrib_fs::now())) {
             std::thread::yield_now();
         }
-        let (shared, tree) = Look::if_changed(&root, None).unwrap().run(&[&top]);
+        let (shared, tree) = Look::if_changed(&root, None).unwrap().run(&[&top], Closed::Open);
         assert!(shared.is_empty() && Look::if_changed(&root, Some(&tree)).is_none());
         (scratch, top, tree)
     }
@@ -203,7 +212,7 @@ mod tests {
         fs::hard_link(top.join("target/deps/app-1"), top.join("target/app")).unwrap();
         fs::hard_link(top.join("source"), top.join("target/source")).unwrap();
         fs::hard_link(&cached, top.join("target/lib")).unwrap();
-        let (shared, _) = Look::if_changed(&tree.root, Some(&tree)).unwrap().run(&[&top]);
+        let (shared, _) = Look::if_changed(&tree.root, Some(&tree)).unwrap().run(&[&top], Closed::Open);
         assert_eq!(shared, [top.join("target/lib")]);
     }
 
@@ -215,7 +224,7 @@ mod tests {
         for name in (0..9).map(|number| number.to_string()) {
             fs::hard_link(top.join("target/deps").join(&name), elsewhere.path().join(&name)).unwrap();
         }
-        let (shared, _) = Look::if_changed(&tree.root, Some(&tree)).unwrap().run(&[&top]);
+        let (shared, _) = Look::if_changed(&tree.root, Some(&tree)).unwrap().run(&[&top], Closed::Open);
         assert_eq!(shared.len(), 9);
     }
 }

@@ -9,6 +9,7 @@ mod copy;
 mod finder;
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -16,9 +17,10 @@ use std::{io, thread};
 
 use parking_lot::Mutex;
 use toolcrib_core::text;
+use toolcrib_fs::create_private_folder;
 
 pub(crate) use self::copy::give_own_copy;
-use self::finder::{Look, Tree};
+use self::finder::{Closed, Look, Tree};
 use crate::memory::Memory;
 use crate::network::Notes;
 use crate::survey::Surveyor;
@@ -34,6 +36,8 @@ pub(crate) struct Separator {
     workspace: PathBuf,
     surveyor: Arc<Surveyor>,
     trees: Memory<Vec<Tree>>,
+    /// The folder in which copies are made.
+    staging: Option<File>,
     /// The patrols of commands that run at once take turns.
     next_round: Mutex<Instant>,
 }
@@ -55,7 +59,9 @@ pub(crate) struct Patrol {
 impl Separator {
     pub(crate) fn new(workspace: &Path, surveyor: Arc<Surveyor>, state_folder: Option<&Path>) -> Self {
         let trees = Memory::new(state_folder, workspace, "separated-3");
-        Self { workspace: workspace.to_owned(), surveyor, trees, next_round: Instant::now().into() }
+        let staging = state_folder.map(|state| state.join("sandbox")).filter(|it| create_private_folder(it).is_ok());
+        let staging = staging.and_then(|folder| File::open(folder).ok());
+        Self { workspace: workspace.to_owned(), surveyor, trees, staging, next_round: Instant::now().into() }
     }
 
     /// Gives the `roots` that could not be separated, each with the reason. The names in `own_links` are no way out.
@@ -65,7 +71,7 @@ impl Separator {
         own_links: Option<&Path>,
         notes: &Notes,
     ) -> Vec<(PathBuf, String)> {
-        let Separation { failures, renewed, .. } = self.copy_shared_files(roots, own_links, notes);
+        let Separation { failures, renewed, .. } = self.copy_shared_files(roots, own_links, Closed::Open, notes);
         if !renewed.is_empty() {
             self.trees.update(|trees| renew(trees, roots, renewed));
         }
@@ -90,7 +96,8 @@ impl Separator {
         let began = Instant::now();
         let roots = self.surveyor.survey(&self.surveyor.snapshot()).map(|survey| survey.dependencies);
         let Ok(roots) = roots else { return began.elapsed() * REST_FOR_WORK };
-        let Separation { failures, has_copied, renewed } = self.copy_shared_files(&roots, own_links, notes);
+        let Separation { failures, has_copied, renewed } =
+            self.copy_shared_files(&roots, own_links, Closed::Leave, notes);
         for (_, reason) in failures {
             notes.add(&format!("Do not write there, since {reason}."));
         }
@@ -99,7 +106,13 @@ impl Separator {
         if has_copied { Duration::ZERO } else { began.elapsed() * REST_FOR_WORK }
     }
 
-    fn copy_shared_files(&self, roots: &[PathBuf], own_links: Option<&Path>, notes: &Notes) -> Separation {
+    fn copy_shared_files(
+        &self,
+        roots: &[PathBuf],
+        own_links: Option<&Path>,
+        closed: Closed,
+        notes: &Notes,
+    ) -> Separation {
         let looks: Vec<_> = self.trees.read(|trees| {
             let known: HashMap<_, _> = trees.iter().map(|tree| (&tree.root, tree)).collect();
             roots.iter().filter_map(|root| Look::if_changed(root, known.get(root).copied())).collect()
@@ -107,9 +120,9 @@ impl Separator {
         let inside: Vec<_> = [&*self.workspace].into_iter().chain(own_links).collect();
         let mut separation = Separation::default();
         for look in looks {
-            let (shared, tree) = look.run(&inside);
+            let (shared, tree) = look.run(&inside, closed);
             let name = self.name(&tree.root);
-            if let Err(error) = shared.iter().try_for_each(|file| give_own_copy(file)) {
+            if let Err(error) = shared.iter().try_for_each(|file| give_own_copy(file, self.staging.as_ref())) {
                 let reason = format!("the hard links in {name} lead outside, and cannot be copied: {error}");
                 separation.failures.push((tree.root, reason));
                 continue;

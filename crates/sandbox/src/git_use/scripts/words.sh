@@ -1,0 +1,95 @@
+# Reading a git command's words.
+
+newline='
+'
+
+# Whether a verb is known to write no file of the work tree.
+leaves_files() {
+    case $1 in
+    '' | add | blame | branch | cat-file | check-ignore | commit | config | describe | diff | fetch | for-each-ref | grep) ;;
+    log | ls-files | ls-remote | ls-tree | merge-base | push | reflog | remote | rev-list | rev-parse | shortlog | show) ;;
+    show-ref | status | symbolic-ref | tag | version) ;;
+    *) false ;;
+    esac
+}
+
+# Whether it is one of those whose changes can be worked out.
+changes_files() {
+    case $1 in
+    am | apply | bisect | checkout | cherry-pick | clean | merge | pull | read-tree | rebase | reset | restore | revert | rm) ;;
+    sparse-checkout | stash | switch) ;;
+    *) false ;;
+    esac
+}
+
+# Runs the function $1 in git's folder, with the words after the verb. It sets $verb, and $has_settings if an option before
+# that may change what git does. It fails if the command is for a repository that it cannot tell.
+with_verb() {
+    check=$1 has_settings=''
+    shift
+    while [ $# -gt 0 ]; do
+        case $1 in
+        -C) cd "${2-}" 2>/dev/null && shift || return ;;
+        -c) has_settings=yes && shift ;;
+        --git-dir* | --work-tree*) return 1 ;;
+        --no-pager) ;;
+        -*) has_settings=yes ;;
+        *) break ;;
+        esac
+        [ $# -gt 0 ] && shift
+    done
+    set -f
+    if ! leaves_files "${1-}" && ! changes_files "$1" && alias=$(git config --get "alias.$1"); then
+        shift
+        # shellcheck disable=SC2086 # An alias is split into its words on purpose.
+        set -- $alias "$@"
+    fi
+    verb=${1-}
+    [ $# -gt 0 ] && shift
+    IFS=$newline
+    "$check" "$@"
+}
+
+# The commit that a word names, if it does. A branch that only a remote has counts too.
+commit_of() {
+    [ "$1" = - ] && set -- '@{-1}'
+    # These two prefer a branch to a tag of its name.
+    case $verb in checkout | switch) git rev-parse --quiet --verify "refs/heads/$1" 2>/dev/null && return ;; esac
+    git rev-parse --quiet --verify "$1^{commit}" 2>/dev/null ||
+        git rev-parse --quiet --verify "refs/remotes/$(git config checkout.defaultRemote)/$1" 2>/dev/null ||
+        git for-each-ref --count=1 --format='%(objectname)' "refs/remotes/*/$1" | grep .
+}
+
+# Sorts a command's words into $options, $commits and $paths. The last two have one on each line.
+sort_words() {
+    options=' ' commits='' paths='' next=''
+    for word; do
+        case $next$word in
+        path:*) paths=$paths$word$newline ;;
+        name:*) next='' ;;
+        --) next=path: ;;
+        --source=*) commits=$commits${word#*=}$newline ;;
+        -m | --message | -b | -B | -c | -C | -[!-]*[bBcC] | --orphan | --reason) next=name: ;;
+        -?*) options="$options$word " ;;
+        *) if commit=$(commit_of "$word"); then commits=$commits$commit$newline; else paths=$paths$word$newline; fi ;;
+        esac
+    done
+}
+
+has_option() {
+    for wanted; do
+        case $wanted in
+        --*) case $options in *" $wanted "*) return 0 ;; esac ;;
+        *) printf '%s\n' "$options" | grep -q " -[a-zA-Z]*${wanted#-}" && return ;;
+        esac
+    done
+    false
+}
+
+fetch_for_pull() {
+    for word; do
+        shift
+        case $word in -*) ;; *) set -- "$@" "$word" ;; esac
+    done
+    git fetch --quiet "$@" 2>/dev/null
+}
