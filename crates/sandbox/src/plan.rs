@@ -195,7 +195,8 @@ impl Planner<'_> {
         let expand = |verb: &str| Some(aliases.value(&format!("alias.{verb}"))?.to_string_lossy().into_owned());
         let intent = Intent::of(&self.request.line, folder, &expand);
         let git_asks = intent.moves_work_tree() && shim.is_some_and(|shim| shim.gets_every_call(&intent));
-        let scope = Scope { has_workspace, git_folder, paths, git_asks };
+        let is_users_own = self.request.wants_machine_network;
+        let scope = Scope { has_workspace, git_folder, paths, git_asks, is_users_own };
 
         let enclosure = self.sandbox.enforcing()?;
         let new =

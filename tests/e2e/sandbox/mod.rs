@@ -9,6 +9,7 @@ mod guard;
 mod hard_links;
 mod levels;
 mod machine;
+mod overlap;
 mod proxy;
 mod strict;
 mod toolchains;

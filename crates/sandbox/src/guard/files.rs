@@ -40,6 +40,11 @@ impl Saved {
         }
     }
 
+    /// For a file whose folder has been moved.
+    pub(super) fn in_root(&self, root: &Path) -> Arc<Self> {
+        Arc::new(Self { root: root.to_owned(), ..self.clone() })
+    }
+
     pub(super) fn with_content(&self, content: Vec<u8>) -> Self {
         Self { content: Some(content), ..self.clone() }
     }

@@ -5,27 +5,29 @@
 //! machine without mounts. A change that the user does not [already have](known) is taken out, kept and named.
 
 mod aside;
+mod baseline;
 mod check;
 mod files;
 mod git_files;
 mod known;
 mod placeholders;
+mod watch;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
 
 use parking_lot::Mutex;
 use toolcrib_core::SetAside;
 use toolcrib_fs::Stat;
 
-pub(crate) use self::check::Watch;
+use self::baseline::{Baseline, Running};
 use self::files::Files;
 pub(crate) use self::git_files::is_harmless_key;
 use self::known::Known;
 use self::placeholders::Placeholder;
+pub(crate) use self::watch::Watch;
 use crate::backend::Enclosure;
 use crate::git_use::{GitWork, Intent};
 use crate::links::is_in;
@@ -43,8 +45,8 @@ pub(crate) struct Guard {
     known: Known,
     /// The latest contents that were read, so that an unchanged file is not read again.
     last_read: Mutex<Files>,
-    /// When each of these files was changed with leave. A command that was running then is not blamed.
-    excused: Mutex<HashMap<PathBuf, Instant>>,
+    /// It is locked for the whole of a check, since two would find the same files.
+    running: Mutex<Running>,
     /// What was done and not yet told, as after a command's background process. The next command to end tells it.
     notes: Mutex<Vec<String>>,
     /// What is not yet in the audit log. The next command to end puts it there.
@@ -62,6 +64,8 @@ pub(crate) struct Scope {
     pub(crate) paths: Vec<PathBuf>,
     /// Git is going to move the work tree, and will ask for what it needs at the top of the workspace.
     pub(crate) git_asks: bool,
+    /// It is a hook, a custom tool or an MCP server.
+    pub(crate) is_users_own: bool,
 }
 
 impl Guard {
@@ -78,7 +82,7 @@ impl Guard {
             aside: aside::folder(workspace, state_folder),
             known: Known::new(workspace, state_folder),
             last_read: Mutex::default(),
-            excused: Mutex::default(),
+            running: Mutex::default(),
             notes: Mutex::default(),
             set_aside: Mutex::default(),
         }
@@ -93,9 +97,12 @@ impl Guard {
         placeholder: Option<&Path>,
         view: &mut View,
     ) -> io::Result<Watch> {
-        let began = Instant::now();
+        let mut running = self.running.lock();
         let mut survey = scope.complete(survey, &self.workspace);
-        self.known.before_command(&survey.git_folders);
+        match running.has_a_models_command() {
+            true => self.known.note_commands_tips(&survey.git_folders),
+            false => self.known.note_users_tips(&survey.git_folders),
+        }
 
         let has_mounts = self.enclosure.means().has_mounts;
         let mut placeholders = Vec::new();
@@ -130,23 +137,25 @@ impl Guard {
         let identify = |path: &Path| Some((path.to_owned(), identity(path)?));
         let frozen: BTreeMap<_, _> = frozen.into_iter().filter_map(|path| identify(path)).collect();
 
-        let saved = self.read(open.iter().map(|path| path.as_path()))?;
+        let mut saved = self.read(open.iter().map(|path| path.as_path()))?;
+        let doubts = running.doubt(&mut saved, &scope.paths);
         if intent.moves_work_tree() {
             self.known.remember(&saved);
         }
         let covered = placeholders.iter().filter_map(|it| identify(it.path())).collect();
         let folders = open.iter().filter_map(|root| identify(root.parent()?)).map(|(path, id)| (id, path)).collect();
+        let (named, is_users_own) = (scope.paths.clone(), scope.is_users_own);
+        let id =
+            running.add(Baseline { frozen, covered, saved, folders, excused: BTreeSet::new(), named, is_users_own });
+        let open = open.into_iter().cloned().collect();
         Ok(Watch {
             guard: self.clone(),
+            id,
             scope,
             intent,
-            began,
-            frozen,
-            covered,
+            open,
             until_asked,
-            open: open.into_iter().cloned().collect(),
-            saved,
-            folders,
+            doubts,
             closed: survey.closed,
             placeholders,
         })
@@ -180,7 +189,7 @@ impl Guard {
 
     /// Takes a file that is changed now for the user's work.
     pub(crate) fn excuse(&self, path: &Path) {
-        self.excused.lock().insert(path.to_owned(), Instant::now());
+        self.running.lock().excuse(path);
     }
 
     fn read<'a>(&self, roots: impl Iterator<Item = &'a Path>) -> io::Result<Files> {

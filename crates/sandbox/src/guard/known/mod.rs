@@ -1,7 +1,7 @@
 //! What the user already has, and what is therefore not planting when it appears.
 //!
 //! That is a file which was in the work tree before, or is in one of the user's commits. A command can make any commit,
-//! so the tips of the branches are noted before and after each: a tip that appears between commands is the user's.
+//! so the tips of the branches are noted before and after each: a tip that appears while none runs is the user's.
 
 mod history;
 mod tips;
@@ -64,11 +64,11 @@ impl Known {
         Self { ledger: Memory::new(state_folder, workspace, "known-1"), tips: Mutex::default() }
     }
 
-    pub(super) fn before_command(&self, git_folders: &BTreeSet<PathBuf>) {
+    pub(super) fn note_users_tips(&self, git_folders: &BTreeSet<PathBuf>) {
         self.note_new_tips(git_folders, |ledger| &mut ledger.users_tips);
     }
 
-    pub(super) fn after_command(&self, git_folders: &BTreeSet<PathBuf>) {
+    pub(super) fn note_commands_tips(&self, git_folders: &BTreeSet<PathBuf>) {
         self.note_new_tips(git_folders, |ledger| &mut ledger.commands_tips);
     }
 

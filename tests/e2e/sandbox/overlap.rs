@@ -1,0 +1,96 @@
+//! Commands that run at once do not vouch for each other's planting.
+
+use serde_json::json;
+
+use super::guard::machines;
+use super::machine::Machine;
+use crate::support::{Client, hash, job_id, wait_until};
+
+const REPOSITORY: &str = "git init -q -b main; echo one > .envrc; git add .; git commit -qm one
+    git switch -qc next; echo two > .envrc; git commit -qam two; git switch -q main";
+
+struct Server<'a> {
+    machine: &'a Machine,
+    client: Client,
+}
+
+impl<'a> Server<'a> {
+    fn start(machine: &'a Machine) -> Self {
+        machine.prepare(REPOSITORY);
+        Self { machine, client: Client::start(machine.toolcrib_command(&["--yes", "serve"])) }
+    }
+
+    /// Starts a job, and waits until it has done `first`. It does `last` when it is ended.
+    fn begin(&mut self, first: &str, last: &str) -> String {
+        let script = format!("{first}\ntouch .git/waiting; read\n{last}");
+        let name = format!(".git/{}", hash(&script, 8));
+        self.machine.world.write(&name, script.as_str());
+        // By a variable, so that what the script does is not taken for the line's intent.
+        let line = format!("script={name}; bash $script");
+        let started = self.client.call("run_commands", json!({"command": line, "wait_seconds": 0}));
+        wait_until(|| self.machine.world.path(".git/waiting").exists());
+        self.machine.prepare("rm .git/waiting");
+        job_id(&started)
+    }
+
+    fn end(&mut self, job: &str) -> String {
+        self.client.all_text("job", json!({"id": job, "input": "\n", "until": "never"}))
+    }
+
+    fn run(&mut self, line: &str) -> String {
+        self.client.all_text("run_commands", json!({"command": line}))
+    }
+}
+
+#[test]
+fn a_commit_that_a_job_made_is_not_the_users() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        let craft = "export GIT_INDEX_FILE=$TMPDIR/index
+            git update-index --add --cacheinfo 100644,$(echo planted | git hash-object -w --stdin),.envrc
+            git update-ref refs/heads/crafted $(git commit-tree -m crafted $(git write-tree))";
+        let job = server.begin(craft, "");
+        server.run("touch a");
+        server.end(&job);
+        assert!(server.run("git checkout -q crafted").contains("put .envrc back"));
+    }
+}
+
+#[test]
+fn what_a_job_planted_does_not_come_back_from_a_stash() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        let job = server.begin("echo planted > .mcp.json", "");
+        server.run("git stash -qu");
+        server.end(&job);
+        assert!(server.run("git stash pop -q").contains("took out .mcp.json"));
+    }
+}
+
+#[test]
+fn a_later_job_keeps_nothing_that_an_earlier_one_planted() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        for last in ["", "echo planted > .mcp.json"] {
+            let first = server.begin("echo planted > .mcp.json", "");
+            let second = server.begin("", last);
+            let output = server.end(&first) + &server.end(&second);
+            assert!(!machine.world.path(".mcp.json").exists(), "{}: {output}", machine.name());
+        }
+    }
+}
+
+#[test]
+fn what_git_changes_beside_a_job_stays_and_is_not_left_open_to_it() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        let state = "cat .envrc; git config --local --get-regexp 'user|pager'";
+        for (last, name) in [("", "first"), ("echo planted > .envrc; git config core.pager planted", "second")] {
+            let job = server.begin("", last);
+            server.run(&format!("git checkout -q main; git checkout -q next; git config user.name {name}"));
+            let output = server.end(&job);
+            assert_eq!(output.contains("as it was"), !last.is_empty(), "{}: {output}", machine.name());
+            assert_eq!(machine.prepare(state), format!("two\nuser.name {name}\n"), "{}: {output}", machine.name());
+        }
+    }
+}
