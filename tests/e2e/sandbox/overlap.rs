@@ -94,3 +94,42 @@ fn what_git_changes_beside_a_job_stays_and_is_not_left_open_to_it() {
         }
     }
 }
+
+#[test]
+fn a_job_cannot_use_a_file_whose_mount_another_command_has_shaken_off() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        let decoy = server.begin("touch .mcp.json", "rm .mcp.json");
+        let job = server.begin("", "echo planted | tee .mcp.json .envrc");
+        server.end(&decoy);
+        server.run("git checkout -q main; ln .envrc other; rm .envrc; mv other .envrc");
+        let output = server.end(&job);
+        assert_eq!(machine.prepare("cat .envrc; ls -A"), "one\n.envrc\n.git\n", "{}: {output}", machine.name());
+    }
+}
+
+#[test]
+fn an_edit_with_leave_excuses_no_later_job() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        let first = server.begin("", "");
+        server.client.call("editor", json!({"path": ".envrc", "old_text": "one", "new_text": "edited"}));
+        let line = "git reset -q --keep; echo planted > .envrc; touch .git/planted; read";
+        let second = job_id(&server.client.call("run_commands", json!({"command": line, "wait_seconds": 0})));
+        wait_until(|| machine.world.path(".git/planted").exists());
+        let output = server.end(&first) + &server.end(&second);
+        assert_eq!(machine.world.read(".envrc"), "edited\n", "{}: {output}", machine.name());
+    }
+}
+
+#[test]
+fn a_folder_that_is_moved_beside_a_job_keeps_what_is_guarded_in_it() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        machine.prepare("mkdir -p web/.vscode; echo mine | tee web/.envrc web/.vscode/tasks.json");
+        let job = server.begin("", "");
+        let output = server.run("mv web site") + &server.end(&job);
+        assert!(!output.contains("run code later"), "{}: {output}", machine.name());
+        assert_eq!(machine.prepare("cat site/.envrc site/.vscode/tasks.json"), "mine\nmine\n");
+    }
+}

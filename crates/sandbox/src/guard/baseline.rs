@@ -65,13 +65,33 @@ impl Baseline {
     }
 
     /// A root that another command has replaced or deleted is no longer frozen for this one.
-    fn adopt(&mut self, roots: &BTreeSet<PathBuf>, judged: &Files) {
-        let roots: BTreeSet<_> = roots.iter().filter(|root| self.exposure(root) != Exposure::Frozen).collect();
-        self.frozen.retain(|root, _| !roots.contains(root));
-        self.saved.retain(|_, file| !roots.contains(&file.root));
-        let adopted = judged.iter().filter(|(_, file)| roots.contains(&file.root));
-        self.saved.extend(adopted.map(|(path, file)| (path.clone(), file.clone())));
+    fn adopt(&mut self, Judgement { roots, intact, files, unjudged }: &Judgement) {
+        let place_now = |(root, identity): (PathBuf, u64)| match roots.contains(&root) {
+            true => Some((intact.get(&identity)?.clone(), identity)),
+            false => Some((root, identity)),
+        };
+        self.frozen = std::mem::take(&mut self.frozen).into_iter().filter_map(place_now).collect();
+        let open: BTreeSet<_> = roots.iter().filter(|root| self.exposure(root) != Exposure::Frozen).collect();
+        let is_adopted = |path: &Path, file: &Saved| open.contains(&file.root) && !unjudged.contains(path);
+        self.saved.retain(|path, file| !is_adopted(path, file));
+        self.saved.extend(files.clone().into_iter().filter(|(path, file)| is_adopted(path, file)));
     }
+
+    /// Whether it guards a root that another command does, with these `named` paths.
+    fn guards(&self, root: &PathBuf, named: &[PathBuf]) -> bool {
+        !named.contains(root) || self.named.contains(root)
+    }
+}
+
+/// What a check has found.
+pub(super) struct Judgement {
+    /// All that its command could change.
+    pub(super) roots: BTreeSet<PathBuf>,
+    /// By their identity, those on which another command's mount is sure to have stayed.
+    pub(super) intact: BTreeMap<u64, PathBuf>,
+    /// All that may be in the roots, but for the `unjudged` paths.
+    pub(super) files: Files,
+    pub(super) unjudged: BTreeSet<PathBuf>,
 }
 
 /// Stands for a command.
@@ -116,9 +136,8 @@ impl Running {
         let mut doubts = Vec::new();
         for (path, file) in files.clone() {
             let would_object = |(_, other): &(&Id, &Baseline)| {
-                let is_guarded = !named.contains(&file.root) || other.named.contains(&file.root);
                 !other.is_users_own
-                    && is_guarded
+                    && other.guards(&file.root, named)
                     && !other.allows(&path, &file)
                     && other.exposure(&file.root) == Exposure::Open
             };
@@ -137,9 +156,20 @@ impl Running {
         doubts.iter().any(|it| it.path == path && it.file.is_same_as(file) && self.baselines.contains_key(&it.of))
     }
 
-    /// A check has looked at these roots, and `judged` is all that may be in them.
-    pub(super) fn adopt(&mut self, roots: &BTreeSet<PathBuf>, judged: &Files) {
-        self.baselines.values_mut().for_each(|baseline| baseline.adopt(roots, judged));
+    /// What is frozen for any command, and was open to the one with this baseline. That one may have made and deleted it.
+    pub(super) fn frozen_but_open_to(&self, baseline: &Baseline) -> Vec<PathBuf> {
+        let is_open = |root: &PathBuf| baseline.exposure(root) == Exposure::Open;
+        let mut roots = Vec::new();
+        for other in self.baselines.values() {
+            roots.extend(
+                other.frozen.keys().filter(|root| baseline.guards(root, &other.named) && is_open(root)).cloned(),
+            );
+        }
+        roots
+    }
+
+    pub(super) fn adopt(&mut self, judgement: &Judgement) {
+        self.baselines.values_mut().for_each(|baseline| baseline.adopt(judgement));
     }
 
     pub(super) fn excuse(&mut self, path: &Path) {

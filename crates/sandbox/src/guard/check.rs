@@ -1,6 +1,6 @@
 //! The check that follows a command.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use toolcrib_core::{SetAside, text};
 use toolcrib_fs::{Kind, open_to_owner};
 
 use super::aside::{self, Aside};
-use super::baseline::{Baseline, Exposure, Running};
+use super::baseline::{Baseline, Exposure, Judgement, Running};
 use super::files::{Files, Saved};
 use super::{Guard, Watch, git_files, identity};
 use crate::git_use::GitWork;
@@ -70,15 +70,30 @@ impl Check<'_> {
             guard.known.note_reverted(&reverted);
         }
 
-        for (path, file) in self.baseline.saved.iter().filter(|(path, _)| !now.contains_key(*path)) {
+        let is_missing = |(path, file): &(&PathBuf, &Arc<Saved>)| {
+            !now.contains_key(*path) && self.baseline.exposure(&file.root) == Exposure::Open
+        };
+        for (path, file) in self.baseline.saved.iter().filter(is_missing) {
             roots.insert(file.root.clone());
             if self.has_to_be_there(path, file) {
                 self.notes.push(self.bring_back(path, file));
                 judged.insert(path.clone(), file.clone());
             }
         }
-        running.adopt(&roots, &judged);
+        let intact = self.intact(&roots, &now);
+        roots.extend(running.frozen_but_open_to(&self.baseline).into_iter().filter(|it| !survey.code.contains(it)));
+        running.adopt(&Judgement { roots, intact, files: judged, unjudged: self.baseline.excused });
         Ok(())
+    }
+
+    /// A file that was deleted and linked back has its identity, and has lost its mounts. A folder cannot come back.
+    fn intact(&self, roots: &BTreeSet<PathBuf>, now: &Files) -> BTreeMap<u64, PathBuf> {
+        let is_intact = |root: &&PathBuf| now.get(*root).map_or(root.is_dir(), |file| self.is_untouched(root, file));
+        roots.iter().filter(is_intact).filter_map(|root| Some((identity(root)?, root.clone()))).collect()
+    }
+
+    fn is_untouched(&self, path: &Path, file: &Saved) -> bool {
+        self.baseline.before(path, file).is_some_and(|before| before.status == file.status)
     }
 
     /// A folder that the command has closed is opened again, or it could hide anything there.
@@ -118,19 +133,16 @@ impl Check<'_> {
 
     /// By another name, the next command could write to a file that is frozen. It tells whether there was one.
     fn cut_new_links(&mut self, now: &Files) -> bool {
-        let is_untouched =
-            |path, file: &Saved| self.baseline.before(path, file).is_some_and(|it| it.status == file.status);
-        let linked = now.iter().filter(|(path, file)| file.status.has_other_names && !is_untouched(path, file));
-        let mut has_any = false;
-        for (path, _) in linked.filter(|(_, file)| file.status.kind == Kind::File) {
+        let linked = now.iter().filter(|(_, file)| file.status.kind == Kind::File && file.status.has_other_names);
+        let linked: Vec<_> = linked.filter(|(path, file)| !self.is_untouched(path, file)).collect();
+        for (path, _) in &linked {
             let name = self.name(path);
             self.notes.push(match give_own_copy(path, None) {
                 Ok(()) => format!("The sandbox cut a hard link to {name}, because that file can run code later."),
                 Err(error) => format!("{name} can run code later, and a hard link to it could not be cut: {error}."),
             });
-            has_any = true;
         }
-        has_any
+        !linked.is_empty()
     }
 
     fn take_out(&self, path: &Path, file: &Saved, aside: &Aside) -> String {
@@ -166,6 +178,7 @@ impl Check<'_> {
         path.symlink_metadata().is_err()
             && !self.baseline.excused.contains(path)
             && !self.watch.intent.moves_work_tree()
+            && self.watch.open.contains(&file.root)
             && file.root.parent().is_some_and(is_as_it_was)
     }
 

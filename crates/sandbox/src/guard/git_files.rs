@@ -10,7 +10,7 @@ use super::files::Saved;
 use crate::survey::Survey;
 
 /// Without a subsection. None of them names a program or another file.
-const HARMLESS_KEYS: [&str; 38] = [
+const HARMLESS_KEYS: [&str; 39] = [
     "core.repositoryformatversion",
     "core.filemode",
     "core.bare",
@@ -37,6 +37,7 @@ const HARMLESS_KEYS: [&str; 38] = [
     "branch.merge",
     "branch.rebase",
     "branch.description",
+    "branch.vscode-merge-base",
     "submodule.url",
     "submodule.active",
     "submodule.branch",
