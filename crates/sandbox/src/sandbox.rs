@@ -10,6 +10,7 @@ use toolcrib_core::FileRules;
 
 use crate::Promises;
 use crate::backend::{self, Enclosure, Obstacle};
+use crate::environment::Environment;
 use crate::guard::Guard;
 use crate::hard_links::Separator;
 use crate::links::real;
@@ -51,6 +52,8 @@ pub(crate) struct Live {
     pub(crate) last_view: Mutex<View>,
     pub(crate) surveyor: Arc<Surveyor>,
     pub(crate) denials: Mutex<Denials>,
+    /// Those of the first command. Judging one may look at the disk, and they seldom change.
+    pub(crate) harmless_variables: OnceLock<Environment>,
     pub(crate) separator: OnceLock<Arc<Separator>>,
     pub(crate) guard: OnceLock<Arc<Guard>>,
 }
@@ -63,6 +66,7 @@ impl Live {
             surroundings: Mutex::default(),
             network: Network::default(),
             toolset_rules: OnceLock::new(),
+            harmless_variables: OnceLock::new(),
             last_view: Mutex::default(),
             surveyor: Arc::new(Surveyor::new(workspace)),
             denials: Mutex::default(),
