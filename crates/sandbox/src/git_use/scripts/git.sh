@@ -44,6 +44,7 @@ objection() {
     PATH=$PATH:/usr/bin:/bin
     reason=$(with_verb refusal "$@")
     if [ -n "$reason" ]; then printf %s "$reason"; else ask_for_held "$@"; fi
+    if [ -e "$toolcrib_input.fetched" ]; then rm -- "$toolcrib_input.fetched"; fi
 }
 
 PATH=$(path_to_git)

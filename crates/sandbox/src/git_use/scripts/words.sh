@@ -86,10 +86,12 @@ has_option() {
     false
 }
 
+# It fetches once for all checks of a command.
 fetch_for_pull() {
+    [ -e "$toolcrib_input.fetched" ] && return
     for word; do
         shift
         case $word in -*) ;; *) set -- "$@" "$word" ;; esac
     done
-    git fetch --quiet "$@" 2>/dev/null
+    git fetch --quiet "$@" 2>/dev/null && : >"$toolcrib_input.fetched"
 }
