@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use toolcrib_core::{Caller, Context, FileRules, NetGate, Registry, ToolError};
@@ -92,8 +92,7 @@ impl Confined {
     }
 
     fn thaw(&self) -> io::Result<()> {
-        let unmount = |path: &Path| self.enclosure.unmount(&self.plan, path);
-        let outcome = self.watch.iter().try_for_each(|watch| watch.lock().thaw(unmount));
+        let outcome = self.watch.iter().try_for_each(|watch| watch.lock().thaw());
         outcome.inspect_err(|error| self.notes.add(&format!("The sandbox could not open files to git: {error}.")))
     }
 }
@@ -170,9 +169,10 @@ impl Sandbox {
         environment::set(&mut launch.environment, "TOOLCRIB_SANDBOX", "1");
 
         let own_folders = vec![self.settings.workspace.clone(), self.live.temp.private()?];
+        let mounts = watch.as_ref().map(|watch| watch.mounts.clone()).unwrap_or_default();
         let confined = Arc::new(Confined {
             enclosure,
-            plan: Plan { view, reach, own_folders, changeable_mounts: bell.is_some().then(OnceLock::new) },
+            plan: Plan { view, reach, own_folders, mounts, may_unmount: bell.is_some() },
             watch: watch.map(Mutex::new),
             bell: bell.into(),
             patrol: patrol.into(),
@@ -190,7 +190,7 @@ impl Sandbox {
         request.wants_machine_network && self.settings.hosts.is_none()
     }
 
-    /// Is told of each edit, which happens in this process and so outside the sandbox. A read-only one refuses it here.
+    /// An edit happens in this process, and so outside the sandbox. A read-only one refuses it here.
     pub fn admit_edit(&self, path: &Path, name: &str) -> Result<(), ToolError> {
         if self.settings.is_read_only
             && !is_in(path, &self.settings.resolve_writable().0)
@@ -200,9 +200,16 @@ impl Sandbox {
                 "Denied: {name} cannot be changed, because the sandbox is read-only."
             )));
         }
-        if let Some(guard) = self.live.guard.get() {
-            guard.excuse(path);
-        }
         Ok(())
+    }
+
+    /// Keeps an edit that is about to be made from being taken for the work of a running command. `None` is for a file that goes.
+    pub fn vouch_for(&self, path: &Path, content: Option<&[u8]>) {
+        self.live.guard.get().into_iter().for_each(|guard| guard.approve(path, content));
+    }
+
+    /// After that edit, its result is what a command's change is put back to.
+    pub fn note_edited(&self, path: &Path) {
+        self.live.guard.get().into_iter().for_each(|guard| guard.note_edited(path));
     }
 }

@@ -52,3 +52,14 @@ pub(crate) fn is_in(path: &Path, folders: &[PathBuf]) -> bool {
 pub(crate) fn real(path: impl AsRef<Path>) -> PathBuf {
     path.as_ref().canonicalize().unwrap_or_else(|_| path.as_ref().to_owned())
 }
+
+/// `None` if nothing can be seen there.
+pub(crate) fn status_at(path: &Path) -> Option<toolcrib_fs::Stat> {
+    toolcrib_fs::Stat::at(path).ok().flatten()
+}
+
+/// What a note calls this path.
+pub(crate) fn name_in(workspace: &Path, path: &Path) -> String {
+    let name = path.strip_prefix(workspace).unwrap_or(path).to_string_lossy();
+    toolcrib_core::text::printable(if name.is_empty() { "the workspace" } else { &name }).to_string()
+}

@@ -199,8 +199,7 @@ impl Planner<'_> {
         let scope = Scope { has_workspace, git_folder, paths, git_asks, is_users_own };
 
         let enclosure = self.sandbox.enforcing()?;
-        let new =
-            || Arc::new(Guard::new(workspace, live.surveyor.clone(), enclosure.clone(), self.state_folder.as_deref()));
+        let new = || Guard::new(workspace, live.surveyor.clone(), enclosure.clone(), self.state_folder.as_deref());
         // The user's own code runs for hours, in which any change would be laid at its door.
         let is_checked = !self.sandbox.leaves_network_to(self.request);
         let placeholder = is_checked.then(|| live.temp.placeholder()).transpose()?;

@@ -62,9 +62,15 @@ impl View {
     }
 
     /// What holds for the folder that `path` is in.
-    #[cfg_attr(not(all(feature = "enforce", target_os = "linux")), allow(dead_code, reason = "only mounts need it"))]
     pub(crate) fn around(&self, path: &Path) -> &Access {
         path.parent().map_or(&Access::ReadOnly, |folder| self.at(folder))
+    }
+
+    /// What is read-only or closed in a folder that is writable, and so would be open if it were replaced.
+    pub(crate) fn restrictions(&self) -> impl Iterator<Item = (&Path, &Access)> {
+        self.entries().filter(|(path, access)| {
+            matches!(access, Access::ReadOnly | Access::Closed) && *self.around(path) == Access::Writable
+        })
     }
 
     /// Whether a command can read what the user has at this path.

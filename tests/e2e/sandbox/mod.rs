@@ -11,6 +11,7 @@ mod levels;
 mod machine;
 mod overlap;
 mod proxy;
+mod saves;
 mod strict;
 mod toolchains;
 mod way_out;

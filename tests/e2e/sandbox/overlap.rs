@@ -9,19 +9,19 @@ use crate::support::{Client, hash, job_id, wait_until};
 const REPOSITORY: &str = "git init -q -b main; echo one > .envrc; git add .; git commit -qm one
     git switch -qc next; echo two > .envrc; git commit -qam two; git switch -q main";
 
-struct Server<'a> {
+pub(super) struct Server<'a> {
     machine: &'a Machine,
-    client: Client,
+    pub(super) client: Client,
 }
 
 impl<'a> Server<'a> {
-    fn start(machine: &'a Machine) -> Self {
+    pub(super) fn start(machine: &'a Machine) -> Self {
         machine.prepare(REPOSITORY);
         Self { machine, client: Client::start(machine.toolcrib_command(&["--yes", "serve"])) }
     }
 
     /// Starts a job, and waits until it has done `first`. It does `last` when it is ended.
-    fn begin(&mut self, first: &str, last: &str) -> String {
+    pub(super) fn begin(&mut self, first: &str, last: &str) -> String {
         let script = format!("{first}\ntouch .git/waiting; read\n{last}");
         let name = format!(".git/{}", hash(&script, 8));
         self.machine.world.write(&name, script.as_str());
@@ -33,11 +33,16 @@ impl<'a> Server<'a> {
         job_id(&started)
     }
 
-    fn end(&mut self, job: &str) -> String {
+    pub(super) fn end(&mut self, job: &str) -> String {
         self.client.all_text("job", json!({"id": job, "input": "\n", "until": "never"}))
     }
 
-    fn run(&mut self, line: &str) -> String {
+    /// Returns when the sandbox has seen all that the user has done so far.
+    pub(super) fn catch_up(&mut self) {
+        self.run("touch .git/seen");
+    }
+
+    pub(super) fn run(&mut self, line: &str) -> String {
         self.client.all_text("run_commands", json!({"command": line}))
     }
 }
@@ -89,7 +94,8 @@ fn what_git_changes_beside_a_job_stays_and_is_not_left_open_to_it() {
             let job = server.begin("", last);
             server.run(&format!("git checkout -q main; git checkout -q next; git config user.name {name}"));
             let output = server.end(&job);
-            assert_eq!(output.contains("as it was"), !last.is_empty(), "{}: {output}", machine.name());
+            let is_put_back = !last.is_empty() && !machine.kind.has_namespaces();
+            assert_eq!(output.contains("as it was"), is_put_back, "{}: {output}", machine.name());
             assert_eq!(machine.prepare(state), format!("two\nuser.name {name}\n"), "{}: {output}", machine.name());
         }
     }

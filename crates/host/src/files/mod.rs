@@ -57,6 +57,7 @@ impl Host {
         let changed = || draft.slots.iter().filter(|slot| slot.is_changed());
         if let Some(sandbox) = self.sandbox() {
             changed().try_for_each(|slot| sandbox.admit_edit(&slot.path, &slot.name))?;
+            changed().for_each(|slot| sandbox.vouch_for(&slot.path, slot.after.file_bytes()));
         }
 
         let written = match &history {
@@ -66,6 +67,9 @@ impl Host {
         history.iter().flat_map(|history| history.take_notices()).for_each(|notice| cx.report(Diagnostic::new(notice)));
         let edited = cx.state::<Edited>(Scope::Call);
         edited.edits.lock().extend(written.map_err(ToolError::failed)?);
+        if let Some(sandbox) = self.sandbox() {
+            changed().for_each(|slot| sandbox.note_edited(&slot.path));
+        }
         edited.files.lock().extend(changed().map(|slot| slot.path.clone()));
         Ok(staged)
     }

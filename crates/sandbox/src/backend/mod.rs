@@ -3,16 +3,18 @@
 
 #[cfg(all(feature = "enforce", target_os = "linux"))]
 mod linux;
+mod live_mounts;
 
 use std::fmt::Debug;
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use toolcrib_fs::is_portable;
 use toolcrib_process::{Pid, Program};
 
+pub(crate) use self::live_mounts::{FileEvent, FolderWatcher, LiveMounts};
 use crate::view::View;
 
 /// What is wanted for all the commands of one sandbox.
@@ -29,14 +31,21 @@ pub(crate) struct Plan {
     pub(crate) reach: Reach,
     /// Where the Unix sockets are taken for the commands' own, by a backend that cannot tell who made them.
     pub(crate) own_folders: Vec<PathBuf>,
-    /// For a command that may lose a mount while it runs. The backend keeps its hold on the mounts here.
-    pub(crate) changeable_mounts: Option<OnceLock<OwnedFd>>,
+    pub(crate) mounts: LiveMounts,
+    /// A command that may lose a mount cannot share them with others.
+    pub(crate) may_unmount: bool,
 }
 
 impl Plan {
     /// For a program that only reads.
     pub(crate) fn read_only(reach: Reach) -> Self {
-        Self { view: View::default(), reach, own_folders: Vec::new(), changeable_mounts: None }
+        Self {
+            view: View::default(),
+            reach,
+            own_folders: Vec::new(),
+            mounts: LiveMounts::default(),
+            may_unmount: false,
+        }
     }
 }
 
@@ -90,9 +99,6 @@ pub(crate) trait Enclosure: Debug + Send + Sync {
     /// Starts a program as the leader of a new session.
     fn spawn(&self, plan: &Plan, program: &Program) -> io::Result<Pid>;
 
-    /// Takes away the mount at this path, if there is one, from the command that was started with `plan`.
-    fn unmount(&self, plan: &Plan, path: &Path) -> io::Result<()>;
-
     /// Does all that `spawn` does to confine a process, and runs nothing.
     fn rehearse(&self, plan: &Plan) -> io::Result<()>;
 
@@ -129,6 +135,13 @@ pub(crate) fn can_enclose() -> bool {
         return true;
     }
     enclose(Wishes { has_machine_network: false, isolates_processes: false }).is_ok()
+}
+
+pub(crate) fn watch_folders() -> io::Result<Box<dyn FolderWatcher>> {
+    #[cfg(all(feature = "enforce", target_os = "linux"))]
+    return linux::watch_folders();
+    #[cfg(not(all(feature = "enforce", target_os = "linux")))]
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 /// Makes a named pipe that only the user can open.

@@ -1,53 +1,57 @@
-//! What each running command is checked against.
-//!
-//! Commands overlap, and none may vouch for another. So a new one does not take for granted what an older one could have
-//! planted, and what a check has judged becomes the baseline of the others.
+//! What one command is checked against.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use toolcrib_fs::{Kind, sha256};
+
 use super::files::{Files, Saved};
-use super::identity;
+use super::{git_files, identity, identity_of};
+use crate::backend::LiveMounts;
+use crate::view::Access;
 
 /// What runs code, as one command has to leave it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Baseline {
-    /// What is mounted read-only, each with its identity.
+    /// What is mounted read-only and cannot have been changed by it, each with its identity.
     pub(super) frozen: BTreeMap<PathBuf, u64>,
     /// The same for the placeholders.
     pub(super) covered: BTreeMap<PathBuf, u64>,
-    /// The files in what is left writable.
+    /// What is mounted again if it is replaced, each with what the command may do there.
+    pub(super) restricted: BTreeMap<PathBuf, Access>,
+    pub(super) mounts: LiveMounts,
+    /// All files but those in a frozen folder.
     pub(super) saved: Files,
-    /// The folders that hold what is left writable, by their identity.
+    /// The folders that hold the roots of those files, by their identity.
     pub(super) folders: BTreeMap<u64, PathBuf>,
-    /// The files that the editor has changed with leave.
-    pub(super) excused: BTreeSet<PathBuf>,
+    pub(super) git_folders: BTreeSet<PathBuf>,
+    /// What the editor has written with leave, by its hash. `None` is for a file that it has deleted.
+    pub(super) approved: BTreeSet<(PathBuf, Option<String>)>,
     /// What is guarded for this command whatever its name.
     pub(super) named: Vec<PathBuf>,
+    /// Git may need any file of the work tree.
+    pub(super) moves_work_tree: bool,
     /// The user's own code runs for hours, and casts no doubt on what appears meanwhile.
     pub(super) is_users_own: bool,
 }
 
-/// What a command could do with a guarded file or folder.
-#[derive(PartialEq)]
-pub(super) enum Exposure {
-    Frozen,
-    /// It was frozen, so only the user can have put another in its place.
-    Replaced,
-    Open,
-}
-
 impl Baseline {
-    pub(super) fn exposure(&self, root: &Path) -> Exposure {
-        let identity = identity(root);
-        if self.frozen.values().chain(self.covered.values()).any(|&frozen| Some(frozen) == identity) {
-            Exposure::Frozen
-        } else if self.frozen.contains_key(root) {
-            Exposure::Replaced
-        } else {
-            Exposure::Open
+    /// Whether the command could have made, changed or deleted this guarded file or folder.
+    pub(super) fn is_open(&self, root: &Path) -> bool {
+        match identity(root) {
+            Some(identity) => !self.frozen.values().chain(self.covered.values()).any(|&frozen| frozen == identity),
+            None => !self.frozen.contains_key(root),
         }
+    }
+
+    /// Whether this is the folder that was there at the start.
+    pub(super) fn has_same_folder(&self, folder: &Path) -> bool {
+        identity(folder).and_then(|identity| self.folders.get(&identity)).is_some_and(|earlier| earlier == folder)
+    }
+
+    pub(super) fn note_folder_of(&mut self, root: &Path) {
+        self.folders.extend(root.parent().and_then(|folder| Some((identity(folder)?, folder.to_owned()))));
     }
 
     /// What the file was, here or where its folder has been moved from. A `.git` file means another thing elsewhere.
@@ -61,24 +65,50 @@ impl Baseline {
     }
 
     pub(super) fn allows(&self, path: &Path, file: &Saved) -> bool {
-        self.excused.contains(path) || self.before(path, file).is_some_and(|before| before.is_same_as(file))
+        let content = file.content.as_deref().filter(|_| file.status.kind == Kind::File);
+        let is_approved =
+            |(approved, hash): &(PathBuf, _)| approved == path && content.is_some() && *hash == content.map(sha256);
+        self.before(path, file).is_some_and(|before| before.is_same_as(file)) || self.approved.iter().any(is_approved)
+    }
+
+    /// For one of git's own files.
+    pub(super) fn finds_harmless(
+        &self,
+        path: &Path,
+        file: &Saved,
+        git_folders: &BTreeSet<PathBuf>,
+        workspace: &Path,
+    ) -> bool {
+        git_files::is_gits(path, git_folders)
+            && git_files::is_harmless(path, file, self.before(path, file).map(Arc::as_ref), git_folders, workspace)
+    }
+
+    /// A file that has been mounted again is frozen again, unless the command may have planted something in it.
+    pub(super) fn take_save(&mut self, file: &Arc<Saved>, is_users: bool, workspace: &Path) {
+        let path = &file.root;
+        // A save keeps what was in the file before.
+        let was_frozen = self.frozen.remove(path).is_some() && path.parent().is_some_and(|it| self.has_same_folder(it));
+        let is_acceptable = self.allows(path, file) || self.finds_harmless(path, file, &self.git_folders, workspace);
+        if (was_frozen && is_users) || (is_acceptable && !file.status.has_other_names) {
+            self.frozen.insert(path.clone(), identity_of(&file.status));
+            self.saved.insert(path.clone(), file.clone());
+        }
     }
 
     /// A root that another command has replaced or deleted is no longer frozen for this one.
-    fn adopt(&mut self, Judgement { roots, intact, files, unjudged }: &Judgement) {
+    pub(super) fn adopt(&mut self, Judgement { roots, intact, files }: &Judgement) {
         let place_now = |(root, identity): (PathBuf, u64)| match roots.contains(&root) {
             true => Some((intact.get(&identity)?.clone(), identity)),
             false => Some((root, identity)),
         };
         self.frozen = std::mem::take(&mut self.frozen).into_iter().filter_map(place_now).collect();
-        let open: BTreeSet<_> = roots.iter().filter(|root| self.exposure(root) != Exposure::Frozen).collect();
-        let is_adopted = |path: &Path, file: &Saved| open.contains(&file.root) && !unjudged.contains(path);
-        self.saved.retain(|path, file| !is_adopted(path, file));
-        self.saved.extend(files.clone().into_iter().filter(|(path, file)| is_adopted(path, file)));
+        let open: BTreeSet<_> = roots.iter().filter(|root| self.is_open(root)).collect();
+        self.saved.retain(|_, file| !open.contains(&file.root));
+        self.saved.extend(files.clone().into_iter().filter(|(_, file)| open.contains(&file.root)));
     }
 
     /// Whether it guards a root that another command does, with these `named` paths.
-    fn guards(&self, root: &PathBuf, named: &[PathBuf]) -> bool {
+    pub(super) fn guards(&self, root: &PathBuf, named: &[PathBuf]) -> bool {
         !named.contains(root) || self.named.contains(root)
     }
 }
@@ -89,90 +119,6 @@ pub(super) struct Judgement {
     pub(super) roots: BTreeSet<PathBuf>,
     /// By their identity, those on which another command's mount is sure to have stayed.
     pub(super) intact: BTreeMap<u64, PathBuf>,
-    /// All that may be in the roots, but for the `unjudged` paths.
+    /// All that may be in the roots.
     pub(super) files: Files,
-    pub(super) unjudged: BTreeSet<PathBuf>,
-}
-
-/// Stands for a command.
-pub(super) type Id = u64;
-
-/// A file that an older command may have planted. It is left to that one's check.
-#[derive(Debug)]
-pub(super) struct Doubt {
-    path: PathBuf,
-    file: Arc<Saved>,
-    of: Id,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Running {
-    baselines: BTreeMap<Id, Baseline>,
-    last_id: Id,
-}
-
-impl Running {
-    pub(super) fn add(&mut self, baseline: Baseline) -> Id {
-        self.last_id += 1;
-        self.baselines.insert(self.last_id, baseline);
-        self.last_id
-    }
-
-    pub(super) fn get_mut(&mut self, id: Id) -> Option<&mut Baseline> {
-        self.baselines.get_mut(&id)
-    }
-
-    pub(super) fn remove(&mut self, id: Id) {
-        self.baselines.remove(&id);
-    }
-
-    pub(super) fn has_a_models_command(&self) -> bool {
-        self.baselines.values().any(|baseline| !baseline.is_users_own)
-    }
-
-    /// Puts the earlier version in place of each of the `files` that a running command may have planted. `named` is
-    /// what their command guards whatever its name.
-    pub(super) fn doubt(&self, files: &mut Files, named: &[PathBuf]) -> Vec<Doubt> {
-        let mut doubts = Vec::new();
-        for (path, file) in files.clone() {
-            let would_object = |(_, other): &(&Id, &Baseline)| {
-                !other.is_users_own
-                    && other.guards(&file.root, named)
-                    && !other.allows(&path, &file)
-                    && other.exposure(&file.root) == Exposure::Open
-            };
-            let Some((&of, other)) = self.baselines.iter().find(would_object) else { continue };
-            match other.before(&path, &file) {
-                Some(before) => files.insert(path.clone(), before.in_root(&file.root)),
-                None => files.remove(&path),
-            };
-            doubts.push(Doubt { path, file, of });
-        }
-        doubts
-    }
-
-    /// Whether the command that is in doubt for this version has yet to be checked.
-    pub(super) fn will_judge(&self, doubts: &[Doubt], path: &Path, file: &Saved) -> bool {
-        doubts.iter().any(|it| it.path == path && it.file.is_same_as(file) && self.baselines.contains_key(&it.of))
-    }
-
-    /// What is frozen for any command, and was open to the one with this baseline. That one may have made and deleted it.
-    pub(super) fn frozen_but_open_to(&self, baseline: &Baseline) -> Vec<PathBuf> {
-        let is_open = |root: &PathBuf| baseline.exposure(root) == Exposure::Open;
-        let mut roots = Vec::new();
-        for other in self.baselines.values() {
-            roots.extend(
-                other.frozen.keys().filter(|root| baseline.guards(root, &other.named) && is_open(root)).cloned(),
-            );
-        }
-        roots
-    }
-
-    pub(super) fn adopt(&mut self, judgement: &Judgement) {
-        self.baselines.values_mut().for_each(|baseline| baseline.adopt(judgement));
-    }
-
-    pub(super) fn excuse(&mut self, path: &Path) {
-        self.baselines.values_mut().for_each(|baseline| _ = baseline.excused.insert(path.to_owned()));
-    }
 }

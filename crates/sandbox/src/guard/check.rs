@@ -9,11 +9,13 @@ use toolcrib_core::{SetAside, text};
 use toolcrib_fs::{Kind, open_to_owner};
 
 use super::aside::{self, Aside};
-use super::baseline::{Baseline, Exposure, Judgement, Running};
+use super::baseline::{Baseline, Judgement};
 use super::files::{Files, Saved};
+use super::running::Running;
 use super::{Guard, Watch, git_files, identity};
 use crate::git_use::GitWork;
 use crate::hard_links::give_own_copy;
+use crate::links::name_in;
 use crate::survey::Survey;
 
 pub(super) struct Check<'a> {
@@ -22,36 +24,62 @@ pub(super) struct Check<'a> {
     pub(super) notes: &'a mut Vec<String>,
 }
 
+/// A file that differs from the baseline.
+type Change<'a> = (&'a PathBuf, &'a Arc<Saved>);
+
 impl Check<'_> {
     pub(super) fn run(mut self, running: &mut Running) -> io::Result<()> {
-        let Watch { guard, intent, doubts, .. } = self.watch;
+        let guard = &self.watch.guard;
         let survey = self.survey()?;
         guard.known.note_commands_tips(&survey.git_folders);
-        let mut roots: BTreeSet<_> = survey.code.iter().filter(|root| self.was_open(root)).cloned().collect();
+        let mut roots: BTreeSet<_> = survey.code.iter().filter(|root| self.baseline.is_open(root)).cloned().collect();
         let mut now = guard.read(roots.iter().map(PathBuf::as_path))?;
         if self.cut_new_links(&now) {
             now = guard.read(roots.iter().map(PathBuf::as_path))?;
         }
 
-        let mut judged = now.clone();
-        let mut changed = Vec::new();
-        for (path, file) in now.iter().filter(|(path, file)| !self.baseline.allows(path, file)) {
-            match self.baseline.before(path, file) {
-                Some(before) => judged.insert(path.clone(), before.in_root(&file.root)),
-                None => judged.remove(path),
-            };
-            if !running.will_judge(doubts, path, file) {
-                changed.push((path, file));
+        let (mut judged, mut changes) = self.split_off_changes(&now);
+        changes.retain(|(path, file)| !running.will_judge(&self.watch.doubts, path, file));
+        judged.extend(self.take_out_planted(changes, &survey));
+        for (path, file) in self.missing(&now) {
+            roots.insert(file.root.clone());
+            if self.has_to_be_there(&path, &file) {
+                self.notes.push(self.bring_back(&path, &file));
+                judged.insert(path, file);
             }
         }
 
-        // Git's own files come first, since git is asked about the others.
-        let (of_git, others): (Vec<_>, Vec<_>) = changed.into_iter().partition(|it| git_files::is_gits(it.0, &survey));
+        let intact = self.intact(&roots, &now);
+        roots.extend(running.frozen_but_open_to(&self.baseline).into_iter().filter(|it| !survey.code.contains(it)));
+        running.adopt(&Judgement { roots, intact, files: judged });
+        Ok(())
+    }
+
+    /// Gives the files as they would be without the changes, and the changes.
+    fn split_off_changes<'a>(&self, now: &'a Files) -> (Files, Vec<Change<'a>>) {
+        let changes: Vec<_> = now.iter().filter(|(path, file)| !self.baseline.allows(path, file)).collect();
+        let mut unchanged = now.clone();
+        for &(path, file) in &changes {
+            match self.baseline.before(path, file) {
+                Some(before) => unchanged.insert(path.clone(), before.in_root(&file.root)),
+                None => unchanged.remove(path),
+            };
+        }
+        (unchanged, changes)
+    }
+
+    /// Gives the changes that stay.
+    fn take_out_planted(&mut self, changes: Vec<Change<'_>>, Survey { git_folders, .. }: &Survey) -> Files {
+        let Watch { guard, intent, .. } = self.watch;
         let aside = Aside::new(&guard.aside, &guard.workspace);
+        let mut staying = Files::new();
+
+        // Git's own files come first, since git is asked about the others.
+        let (of_git, others): (Vec<_>, Vec<_>) =
+            changes.into_iter().partition(|it| git_files::is_gits(it.0, git_folders));
         for (path, file) in of_git {
-            let before = self.baseline.before(path, file).map(Arc::as_ref);
-            if git_files::is_harmless(path, file, before, &survey, &guard.workspace) {
-                judged.insert(path.clone(), file.clone());
+            if self.baseline.finds_harmless(path, file, git_folders, &guard.workspace) {
+                staying.insert(path.clone(), file.clone());
             } else {
                 self.notes.push(self.take_out(path, file, &aside));
             }
@@ -60,7 +88,7 @@ impl Check<'_> {
         let mut reverted = Vec::new();
         for (path, file) in others {
             if known.contains(path) {
-                judged.insert(path.clone(), file.clone());
+                staying.insert(path.clone(), file.clone());
             } else {
                 self.notes.push(self.take_out(path, file, &aside));
                 reverted.extend(file.root.parent().map(|folder| (path.as_path(), folder)));
@@ -69,21 +97,14 @@ impl Check<'_> {
         if intent.moves_work_tree() {
             guard.known.note_reverted(&reverted);
         }
+        staying
+    }
 
-        let is_missing = |(path, file): &(&PathBuf, &Arc<Saved>)| {
-            !now.contains_key(*path) && self.baseline.exposure(&file.root) == Exposure::Open
-        };
-        for (path, file) in self.baseline.saved.iter().filter(is_missing) {
-            roots.insert(file.root.clone());
-            if self.has_to_be_there(path, file) {
-                self.notes.push(self.bring_back(path, file));
-                judged.insert(path.clone(), file.clone());
-            }
-        }
-        let intact = self.intact(&roots, &now);
-        roots.extend(running.frozen_but_open_to(&self.baseline).into_iter().filter(|it| !survey.code.contains(it)));
-        running.adopt(&Judgement { roots, intact, files: judged, unjudged: self.baseline.excused });
-        Ok(())
+    /// What the command may have deleted.
+    fn missing(&self, now: &Files) -> Files {
+        let mut missing = self.baseline.saved.clone();
+        missing.retain(|path, file| !now.contains_key(path) && self.baseline.is_open(&file.root));
+        missing
     }
 
     /// A file that was deleted and linked back has its identity, and has lost its mounts. A folder cannot come back.
@@ -118,17 +139,6 @@ impl Check<'_> {
             self.notes.push(format!("The sandbox could not check {} for what runs code.", self.name(folder)));
         }
         Ok(survey)
-    }
-
-    fn was_open(&mut self, root: &Path) -> bool {
-        let exposure = self.baseline.exposure(root);
-        if exposure == Exposure::Replaced && !self.baseline.excused.contains(root) {
-            let name = self.name(root);
-            self.notes.push(format!(
-                "{name} was replaced from outside the sandbox, and was open to this command from then on."
-            ));
-        }
-        exposure == Exposure::Open
     }
 
     /// By another name, the next command could write to a file that is frozen. It tells whether there was one.
@@ -171,12 +181,10 @@ impl Check<'_> {
 
     /// A deleted file may have held a rule. Git may delete it, and so may a command that deletes or moves its folder.
     fn has_to_be_there(&self, path: &Path, file: &Saved) -> bool {
-        let is_as_it_was = |folder: &Path| {
-            let earlier = identity(folder).and_then(|identity| self.baseline.folders.get(&identity));
-            folder == self.watch.guard.workspace || earlier.is_some_and(|it| it == folder)
-        };
+        let is_as_it_was =
+            |folder: &Path| folder == self.watch.guard.workspace || self.baseline.has_same_folder(folder);
         path.symlink_metadata().is_err()
-            && !self.baseline.excused.contains(path)
+            && !self.baseline.approved.contains(&(path.to_owned(), None))
             && !self.watch.intent.moves_work_tree()
             && self.watch.open.contains(&file.root)
             && file.root.parent().is_some_and(is_as_it_was)
@@ -191,7 +199,6 @@ impl Check<'_> {
     }
 
     fn name(&self, path: &Path) -> String {
-        let path = path.strip_prefix(&self.watch.guard.workspace).unwrap_or(path);
-        text::printable(&path.to_string_lossy()).to_string()
+        name_in(&self.watch.guard.workspace, path)
     }
 }

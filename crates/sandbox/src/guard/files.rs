@@ -79,6 +79,11 @@ pub(super) fn read<'a>(roots: impl Iterator<Item = &'a Path>, earlier: &Files) -
     Ok(files)
 }
 
+/// For anything but a folder.
+pub(super) fn read_one(path: &Path) -> Option<Arc<Saved>> {
+    read([path].into_iter(), &Files::new()).ok()?.remove(path)
+}
+
 fn content_of(path: &Path, kind: Kind) -> Option<Vec<u8>> {
     match kind {
         Kind::File => toolcrib_fs::read(path, MAX_FILE_MEGABYTES).ok(),

@@ -1,13 +1,13 @@
 //! Which changes to git's own files are harmless: those that git makes by itself, and that name no program.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toolcrib_fs::Kind;
 use toolcrib_git::{Config, Repository, Setting};
 
 use super::files::Saved;
-use crate::survey::Survey;
 
 /// Without a subsection. None of them names a program or another file.
 const HARMLESS_KEYS: [&str; 39] = [
@@ -58,15 +58,15 @@ pub(crate) fn is_harmless_key(key: &str) -> bool {
     HARMLESS_KEYS.contains(&&*format!("{section}.{name}").to_ascii_lowercase())
 }
 
-pub(super) fn is_gits(path: &Path, survey: &Survey) -> bool {
-    path.ends_with(".git") || path.ancestors().any(|folder| survey.git_folders.contains(folder))
+pub(super) fn is_gits(path: &Path, git_folders: &BTreeSet<PathBuf>) -> bool {
+    path.ends_with(".git") || path.ancestors().any(|folder| git_folders.contains(folder))
 }
 
 pub(super) fn is_harmless(
     path: &Path,
     file: &Saved,
     before: Option<&Saved>,
-    survey: &Survey,
+    git_folders: &BTreeSet<PathBuf>,
     workspace: &Path,
 ) -> bool {
     let (Kind::File, Some(content), Some(folder)) = (file.status.kind, &file.content, path.parent()) else {
@@ -76,7 +76,7 @@ pub(super) fn is_harmless(
     match path.file_name().and_then(OsStr::to_str) {
         Some(name) if file.root.ends_with("hooks") => name.ends_with(".sample") && folder == file.root,
         // What runs code in the folder that it names is guarded too.
-        Some(".git") => Repository::at(folder).is_some_and(|it| survey.git_folders.contains(it.git_dir())),
+        Some(".git") => Repository::at(folder).is_some_and(|it| git_folders.contains(it.git_dir())),
         Some("commondir") => is_of_worktree && content == b"../..\n",
         Some("config" | "config.worktree") => {
             let config = Config::parse(content);

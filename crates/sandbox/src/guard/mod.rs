@@ -11,6 +11,8 @@ mod files;
 mod git_files;
 mod known;
 mod placeholders;
+mod running;
+mod saves;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,19 +20,21 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use toolcrib_core::SetAside;
-use toolcrib_fs::Stat;
+use parking_lot::{Mutex, MutexGuard};
+use toolcrib_core::{FileRules, SetAside};
+use toolcrib_fs::{Kind, Stat};
 
-use self::baseline::{Baseline, Running};
+use self::baseline::Baseline;
 use self::files::Files;
 pub(crate) use self::git_files::is_harmless_key;
 use self::known::Known;
 use self::placeholders::Placeholder;
+use self::running::Running;
+use self::saves::Saves;
 pub(crate) use self::watch::Watch;
 use crate::backend::Enclosure;
 use crate::git_use::{GitWork, Intent};
-use crate::links::is_in;
+use crate::links::{is_in, status_at};
 use crate::survey::{Survey, Surveyor};
 use crate::view::{Access, View};
 
@@ -47,6 +51,8 @@ pub(crate) struct Guard {
     last_read: Mutex<Files>,
     /// It is locked for the whole of a check, since two would find the same files.
     running: Mutex<Running>,
+    /// It is locked after `running`. Without it, what the user replaces is left to the check.
+    saves: Option<Mutex<Saves>>,
     /// What was done and not yet told, as after a command's background process. The next command to end tells it.
     notes: Mutex<Vec<String>>,
     /// What is not yet in the audit log. The next command to end puts it there.
@@ -68,16 +74,26 @@ pub(crate) struct Scope {
     pub(crate) is_users_own: bool,
 }
 
+/// How a command's guarded files and folders are held.
+struct Hold {
+    frozen: Vec<PathBuf>,
+    open: Vec<PathBuf>,
+    /// Those of the frozen and of the placeholders that git can ask for.
+    until_asked: BTreeSet<PathBuf>,
+    placeholders: Vec<Placeholder>,
+}
+
 impl Guard {
     pub(crate) fn new(
         workspace: &Path,
         surveyor: Arc<Surveyor>,
         enclosure: Arc<dyn Enclosure>,
         state_folder: Option<&Path>,
-    ) -> Self {
-        Self {
+    ) -> Arc<Self> {
+        Arc::new_cyclic(|guard| Self {
             workspace: workspace.to_owned(),
             surveyor,
+            saves: enclosure.means().has_mounts.then(|| Saves::start(guard.clone()).ok()).flatten().map(Mutex::new),
             enclosure,
             aside: aside::folder(workspace, state_folder),
             known: Known::new(workspace, state_folder),
@@ -85,7 +101,7 @@ impl Guard {
             running: Mutex::default(),
             notes: Mutex::default(),
             set_aside: Mutex::default(),
-        }
+        })
     }
 
     /// Freezes what it can in `view`, and saves the rest. `placeholder` is what an empty folder to mount on is to show.
@@ -97,68 +113,113 @@ impl Guard {
         placeholder: Option<&Path>,
         view: &mut View,
     ) -> io::Result<Watch> {
-        let mut running = self.running.lock();
-        let mut survey = scope.complete(survey, &self.workspace);
+        let mut running = self.lock_running();
+        let survey = scope.complete(survey, &self.workspace);
         match running.has_a_models_command() {
             true => self.known.note_commands_tips(&survey.git_folders),
             false => self.known.note_users_tips(&survey.git_folders),
         }
 
+        let hold = self.hold(&scope, &survey, &intent, placeholder, view);
+        let mut baseline = Baseline {
+            // Before the files are read, so that no save falls in between.
+            restricted: self.watch_restrictions(view),
+            git_folders: survey.git_folders,
+            named: scope.paths.clone(),
+            moves_work_tree: intent.moves_work_tree(),
+            is_users_own: scope.is_users_own,
+            ..Baseline::default()
+        };
+        self.record(&hold, &mut baseline)?;
+        let doubts = running.doubt(&mut baseline.saved, &scope.paths);
+        if intent.moves_work_tree() {
+            self.known.remember(&baseline.saved);
+        }
+
+        let mounts = baseline.mounts.clone();
+        let id = running.add(baseline);
+        let (guard, closed) = (self.clone(), survey.closed);
+        let Hold { open, until_asked, placeholders, .. } = hold;
+        Ok(Watch { guard, id, scope, intent, mounts, open, until_asked, doubts, closed, placeholders })
+    }
+
+    fn hold(
+        &self,
+        scope: &Scope,
+        survey: &Survey,
+        intent: &Intent,
+        placeholder: Option<&Path>,
+        view: &mut View,
+    ) -> Hold {
         let has_mounts = self.enclosure.means().has_mounts;
         let mut placeholders = Vec::new();
         if placeholder.is_some() && has_mounts && scope.has_workspace && (!intent.moves_work_tree() || scope.git_asks) {
-            placeholders = Placeholder::hold_all(&self.workspace, &intent);
+            placeholders = Placeholder::hold_all(&self.workspace, intent);
         }
         // A mount further down would hold its folders in place. One that is taken away takes those below it along, and
         // strands a shell that is in it.
         let can_wait = |path: &&Path| {
             scope.git_asks
                 && path.parent() == Some(&self.workspace)
-                && self.is_gits_to_change(path, &scope, &intent)
+                && self.is_gits_to_change(path, scope, intent)
                 && view.is_all_writable(path)
                 && !intent.is_about(path)
         };
         let roots = survey.code.iter().map(PathBuf::as_path).chain(placeholders.iter().map(Placeholder::path));
         let until_asked: BTreeSet<_> = roots.filter(can_wait).map(Path::to_owned).collect();
         placeholders.retain(|it| !scope.git_asks || until_asked.contains(it.path()));
-        if let Some(source) = placeholder {
-            for path in placeholders.iter().map(Placeholder::path) {
-                survey.code.remove(path);
-                view.set(path, Access::Substitute { source: source.to_owned(), is_writable: false });
-            }
+        for (source, it) in placeholder.into_iter().cycle().zip(&placeholders) {
+            view.set(it.path(), Access::Substitute { source: source.to_owned(), is_writable: false });
         }
 
-        let (frozen, open): (Vec<_>, Vec<_>) = survey.code.iter().chain(&survey.closed).partition(|path| {
+        let code = survey.code.iter().filter(|path| !placeholders.iter().any(|it| it.path() == *path));
+        let (frozen, open): (Vec<_>, Vec<_>) = code.chain(&survey.closed).cloned().partition(|path| {
             let has_to_change =
-                self.is_gits_to_change(path, &scope, &intent) || self.is_in_displaced_folder(path, &scope, &intent);
-            has_mounts && (!has_to_change || until_asked.contains(*path) || survey.closed.contains(*path))
+                self.is_gits_to_change(path, scope, intent) || self.is_in_displaced_folder(path, scope, intent);
+            has_mounts && (!has_to_change || until_asked.contains(path) || survey.closed.contains(path))
         });
         frozen.iter().for_each(|path| view.protect(path));
-        let identify = |path: &Path| Some((path.to_owned(), identity(path)?));
-        let frozen: BTreeMap<_, _> = frozen.into_iter().filter_map(|path| identify(path)).collect();
+        Hold { frozen, open, until_asked, placeholders }
+    }
 
-        let mut saved = self.read(open.iter().map(|path| path.as_path()))?;
-        let doubts = running.doubt(&mut saved, &scope.paths);
-        if intent.moves_work_tree() {
-            self.known.remember(&saved);
+    /// Puts the files into `baseline` as they are now.
+    fn record(&self, Hold { frozen, open, placeholders, .. }: &Hold, baseline: &mut Baseline) -> io::Result<()> {
+        let mut to_save: Vec<_> = open.iter().map(PathBuf::as_path).collect();
+        for (path, status) in frozen.iter().filter_map(|path| Some((path, status_at(path)?))) {
+            baseline.frozen.insert(path.clone(), identity_of(&status));
+            // A file loses its mount when the user replaces it.
+            to_save.extend((status.kind != Kind::Folder).then_some(&**path));
         }
-        let covered = placeholders.iter().filter_map(|it| identify(it.path())).collect();
-        let folders = open.iter().filter_map(|root| identify(root.parent()?)).map(|(path, id)| (id, path)).collect();
-        let (named, is_users_own) = (scope.paths.clone(), scope.is_users_own);
-        let id =
-            running.add(Baseline { frozen, covered, saved, folders, excused: BTreeSet::new(), named, is_users_own });
-        let open = open.into_iter().cloned().collect();
-        Ok(Watch {
-            guard: self.clone(),
-            id,
-            scope,
-            intent,
-            open,
-            until_asked,
-            doubts,
-            closed: survey.closed,
-            placeholders,
-        })
+        let identify = |it: &Placeholder| Some((it.path().to_owned(), identity(it.path())?));
+        baseline.covered = placeholders.iter().filter_map(identify).collect();
+        to_save.iter().for_each(|root| baseline.note_folder_of(root));
+        baseline.saved = self.read(to_save.into_iter())?;
+        Ok(())
+    }
+
+    /// Gives those that can be followed.
+    fn watch_restrictions(&self, view: &View) -> BTreeMap<PathBuf, Access> {
+        let Some(mut saves) = self.saves.as_ref().map(Mutex::lock) else { return BTreeMap::new() };
+        let watched = view.restrictions().filter(|(path, _)| saves.watch(path));
+        watched.map(|(path, access)| (path.to_owned(), access.clone())).collect()
+    }
+
+    /// The running commands, with the saves so far.
+    fn lock_running(&self) -> MutexGuard<'_, Running> {
+        let mut running = self.running.lock();
+        self.follow_saves(&mut running);
+        running
+    }
+
+    /// It tells whether that is done, until the next event.
+    fn follow_saves(&self, running: &mut Running) -> bool {
+        self.saves.as_ref().is_none_or(|saves| saves.lock().follow(running, &self.workspace))
+    }
+
+    /// After a check, which may have judged what another command has had open.
+    fn freeze_again(&self, running: &mut Running) {
+        self.saves.iter().for_each(|saves| saves.lock().reconsider(running.thawed()));
+        self.follow_saves(running);
     }
 
     /// Git never writes to the hooks of a repository that it works in, or outside that repository.
@@ -187,9 +248,20 @@ impl Guard {
         self.known.reverted()
     }
 
-    /// Takes a file that is changed now for the user's work.
-    pub(crate) fn excuse(&self, path: &Path) {
-        self.running.lock().excuse(path);
+    /// Takes this content, which is about to be written, for the user's. `None` is for no file.
+    pub(crate) fn approve(&self, path: &Path, content: Option<&[u8]>) {
+        let mut running = self.running.lock();
+        running.approve(path, content);
+        if FileRules::is_named_as_code(path) && self.saves.as_ref().is_some_and(|saves| saves.lock().watch(path)) {
+            running.restrict_when_saved(path);
+        }
+    }
+
+    pub(crate) fn note_edited(&self, path: &Path) {
+        let mut running = self.lock_running();
+        if let Some(file) = running.root_of(path).and_then(|root| Some(files::read_one(path)?.in_root(&root))) {
+            running.save_if_allowed(path, &file);
+        }
     }
 
     fn read<'a>(&self, roots: impl Iterator<Item = &'a Path>) -> io::Result<Files> {
@@ -228,7 +300,11 @@ fn outermost(paths: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
     paths.iter().filter(|path| !path.ancestors().skip(1).any(|outer| paths.contains(outer))).cloned().collect()
 }
 
-/// Tells a file that was moved from one that was replaced.
 fn identity(path: &Path) -> Option<u64> {
-    Stat::at(path).ok()?.map(|status| status.identity().unwrap_or(status.inode))
+    status_at(path).as_ref().map(identity_of)
+}
+
+/// Tells a file that was moved from one that was replaced.
+fn identity_of(status: &Stat) -> u64 {
+    status.identity().unwrap_or(status.inode)
 }

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use toolcrib_core::SetAside;
 
-use super::baseline::{Doubt, Exposure, Id};
 use super::check::Check;
 use super::placeholders::Placeholder;
+use super::running::{Doubt, Id};
 use super::{Guard, Scope};
+use crate::backend::LiveMounts;
 use crate::git_use::Intent;
 
 /// So that a note fits in one write to a pipe that has room at all.
@@ -25,6 +26,7 @@ pub(crate) struct Watch {
     pub(super) id: Id,
     pub(super) scope: Scope,
     pub(super) intent: Intent,
+    pub(crate) mounts: LiveMounts,
     /// What is left writable.
     pub(super) open: Vec<PathBuf>,
     /// What is frozen or a placeholder, until git [asks for it](Self::thaw).
@@ -49,13 +51,13 @@ impl Watch {
         &self.intent
     }
 
-    /// Saves what was frozen until git asks, as it is now, and has `unmount` make it writable.
-    pub(crate) fn thaw(&mut self, unmount: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
+    /// Saves what was frozen until git asks, as it is now, and makes it writable.
+    pub(crate) fn thaw(&mut self) -> io::Result<()> {
         let roots = std::mem::take(&mut self.until_asked);
-        let mut running = self.guard.running.lock();
+        let mut running = self.guard.lock_running();
         let baseline = running.get_mut(self.id).ok_or_else(has_ended)?;
         // What the command could change before now must not pass for the user's.
-        let of_user = roots.iter().filter(|root| baseline.exposure(root) != Exposure::Open);
+        let of_user = roots.iter().filter(|root| !baseline.is_open(root));
         let mut saved = self.guard.read(of_user.map(PathBuf::as_path))?;
         self.doubts.extend(running.doubt(&mut saved, &self.scope.paths));
         self.guard.known.remember(&saved);
@@ -63,15 +65,16 @@ impl Watch {
         let baseline = running.get_mut(self.id).ok_or_else(has_ended)?;
         baseline.saved.extend(saved);
         baseline.frozen.retain(|root, _| !roots.contains(root));
+        baseline.restricted.retain(|root, _| !roots.contains(root));
         baseline.covered.clear();
-        roots.iter().try_for_each(|root| unmount(root))?;
+        roots.iter().try_for_each(|root| self.mounts.unmount(root))?;
         self.placeholders.clear();
         Ok(())
     }
 
     /// Takes back what was planted, and tells `stderr` of it.
     pub(crate) fn check(&self, stderr: Option<File>) {
-        let mut running = self.guard.running.lock();
+        let mut running = self.guard.lock_running();
         let mut notes = self.guard.notes.lock();
         let baseline = running.get_mut(self.id).cloned().ok_or_else(has_ended);
         if let Err(error) =
@@ -79,6 +82,7 @@ impl Watch {
         {
             notes.push(format!("The sandbox could not check for what runs code: {error}."));
         }
+        self.guard.freeze_again(&mut running);
         drop(running);
         if let Some(stderr) = stderr
             && !notes.is_empty()

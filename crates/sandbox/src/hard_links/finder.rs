@@ -10,9 +10,9 @@ use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use toolcrib_fs::{Kind, Stamp, Stat, map_in_parallel, open_to_owner, raw_path};
+use toolcrib_fs::{Kind, Stamp, map_in_parallel, open_to_owner, raw_path};
 
-use crate::links::real;
+use crate::links::{real, status_at};
 
 /// With fewer folders, a second thread costs more than it saves.
 const FOLDERS_IN_A_TURN: usize = 256;
@@ -44,10 +44,6 @@ impl Folder {
     fn is_current(&self) -> bool {
         status_at(&self.path).is_some_and(|now| Some(now.stamp()) == self.stamp)
     }
-}
-
-fn status_at(path: &Path) -> Option<Stat> {
-    Stat::at(path).ok().flatten()
 }
 
 /// What to do about a folder that its owner has closed.

@@ -16,11 +16,11 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use parking_lot::Mutex;
-use toolcrib_core::text;
 use toolcrib_fs::create_private_folder;
 
 pub(crate) use self::copy::give_own_copy;
 use self::finder::{Closed, Look, Tree};
+use crate::links::name_in;
 use crate::memory::Memory;
 use crate::network::Notes;
 use crate::survey::Surveyor;
@@ -121,7 +121,7 @@ impl Separator {
         let mut separation = Separation::default();
         for look in looks {
             let (shared, tree) = look.run(&inside, closed);
-            let name = self.name(&tree.root);
+            let name = name_in(&self.workspace, &tree.root);
             if let Err(error) = shared.iter().try_for_each(|file| give_own_copy(file, self.staging.as_ref())) {
                 let reason = format!("the hard links in {name} lead outside, and cannot be copied: {error}");
                 separation.failures.push((tree.root, reason));
@@ -136,11 +136,6 @@ impl Separator {
             separation.renewed.push(tree);
         }
         separation
-    }
-
-    fn name(&self, root: &Path) -> String {
-        let name = root.strip_prefix(&self.workspace).unwrap_or(root).to_string_lossy();
-        text::printable(if name.is_empty() { "the workspace" } else { &name }).to_string()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::fs::FileTypeExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fs, io};
 
 use toolcrib_process::{Pid, Program};
@@ -98,10 +98,6 @@ impl Enclosure for Landlocked {
 
     fn spawn(&self, plan: &Plan, program: &Program) -> io::Result<Pid> {
         self.start(plan, Some(program))
-    }
-
-    fn unmount(&self, _plan: &Plan, _path: &Path) -> io::Result<()> {
-        Ok(())
     }
 
     fn rehearse(&self, plan: &Plan) -> io::Result<()> {

@@ -10,6 +10,7 @@
 
 mod child;
 mod holder;
+mod inotify;
 mod landlock;
 mod landlocked;
 mod listeners;
@@ -27,11 +28,12 @@ use std::sync::Arc;
 
 use toolcrib_process::{Pid, Program};
 
+use self::inotify::Inotify;
 use self::landlock::Landlock;
 use self::landlocked::Landlocked;
 use self::namespaced::Namespaced;
 use self::seccomp::Filter;
-use super::{Enclosure, Obstacle, Wishes};
+use super::{Enclosure, FolderWatcher, Obstacle, Wishes};
 
 pub(super) fn enclose(wishes: Wishes) -> Result<Arc<dyn Enclosure>, Obstacle> {
     if !Filter::is_available() {
@@ -53,6 +55,10 @@ pub(super) fn enclose(wishes: Wishes) -> Result<Arc<dyn Enclosure>, Obstacle> {
 
 pub(super) fn has_landlock() -> bool {
     Filter::is_available() && Landlock::find().is_some()
+}
+
+pub(super) fn watch_folders() -> io::Result<Box<dyn FolderWatcher>> {
+    Ok(Box::new(Inotify::new()?))
 }
 
 /// Starts a program that is confined in nothing else.

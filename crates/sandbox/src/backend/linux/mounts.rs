@@ -7,7 +7,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use rustix::fs::{CWD, FileType, Mode, Stat};
+use rustix::fs::{CWD, FileType, Mode, Stat, StatVfsMountFlags};
 
 use super::system::{self, NO_DEVICES, READ_ONLY};
 use crate::view::{Access, View};
@@ -30,7 +30,7 @@ impl Identity {
     }
 }
 
-struct Mount {
+pub(super) struct Mount {
     path: CString,
     source: Identity,
     /// What has to be made first for there to be something to mount on, from the outermost folder down.
@@ -84,11 +84,7 @@ impl Mounts {
     pub(super) fn apply(&mut self) -> io::Result<bool> {
         system::unshare(libc::CLONE_NEWNS)?;
         // The originals are copied while they are still in sight, and writable.
-        for mount in &mut self.mounts {
-            if let Content::Original { source, copy, .. } = &mut mount.content {
-                *copy = unless_gone(system::copy_tree(source))?;
-            }
-        }
+        self.mounts.iter_mut().try_for_each(Mount::copy_original)?;
         // A mount point cannot be moved, even when it is covered. The copies cover these, since a file could not be
         // renamed from one mount to another.
         for folder in &self.pinned {
@@ -148,6 +144,31 @@ impl Mount {
             }
         }
         Ok(Some(Self { path: c_string(path)?, source: Identity::of(&status), missing, content }))
+    }
+
+    pub(super) fn in_writable_folder(path: &Path, access: &Access) -> io::Result<Option<Self>> {
+        let mut view = View::default();
+        view.set("/", Access::Writable);
+        Self::new(path, access, &view)
+    }
+
+    /// For a [`child`](super::child), among mounts that are in use.
+    pub(super) fn attach_if_writable(&mut self) -> io::Result<()> {
+        let mut attach = || {
+            if rustix::fs::fstatvfs(system::locate(&*self.path)?)?.f_flag.contains(StatVfsMountFlags::RDONLY) {
+                return Ok(());
+            }
+            self.copy_original()?;
+            self.attach()
+        };
+        unless_gone(attach()).map(drop)
+    }
+
+    fn copy_original(&mut self) -> io::Result<()> {
+        if let Content::Original { source, copy, .. } = &mut self.content {
+            *copy = unless_gone(system::copy_tree(source))?;
+        }
+        Ok(())
     }
 
     fn attach(&mut self) -> io::Result<()> {

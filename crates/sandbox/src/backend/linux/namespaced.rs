@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::{fs, io};
 
 use parking_lot::Mutex;
@@ -16,7 +16,7 @@ use toolcrib_process::{Pid, Program};
 
 use super::landlock::{DEVICES, Extent, Landlock};
 use super::mounted_view::MountedView;
-use super::mounts::{Mounts, c_string};
+use super::mounts::Mounts;
 use super::namespaces::Namespaces;
 use super::seccomp::{Filter, Limits, Sockets};
 use super::{child, obstacle, system};
@@ -53,16 +53,7 @@ impl Namespaced {
     }
 
     fn start(&self, plan: &Plan, program: Option<&Program>) -> io::Result<Pid> {
-        let view = self.complete(&plan.view);
-        let mounted = match &plan.changeable_mounts {
-            None => self.mount_shared_view(view)?,
-            Some(hold) => {
-                let mounts = Mounts::new(&view)?;
-                let own = self.mount_view(view, mounts)?;
-                hold.set(own.namespace.try_clone()?).ok();
-                own
-            }
-        };
+        let mounted = self.mount_for(plan)?;
         let filter = self.filter(plan.reach);
         let execution = program.map(system::Execution::new);
 
@@ -93,8 +84,18 @@ impl Namespaced {
         })
     }
 
-    fn mount_shared_view(&self, view: View) -> io::Result<Arc<MountedView>> {
+    fn mount_for(&self, plan: &Plan) -> io::Result<Arc<MountedView>> {
+        // Locked from the start, so that a change either comes before the mounts are made or is made to them.
+        let mut table = plan.mounts.0.lock();
+        let view = self.complete(&plan.view);
         let mounts = Mounts::new(&view)?;
+        let mounted =
+            if plan.may_unmount { self.mount_view(view, mounts)? } else { self.mount_shared_view(view, mounts)? };
+        *table = Some(Box::new(self.namespaces.table_of(&mounted.namespace)?));
+        Ok(mounted)
+    }
+
+    fn mount_shared_view(&self, view: View, mounts: Mounts) -> io::Result<Arc<MountedView>> {
         let mut last = self.last_view.lock();
         last.take_if(|last| last.view == view && !last.is_current(&mounts));
         if let Some(last) = last.as_ref().filter(|last| last.view == view) {
@@ -186,13 +187,6 @@ impl Enclosure for Namespaced {
 
     fn spawn(&self, plan: &Plan, program: &Program) -> io::Result<Pid> {
         self.start(plan, Some(program))
-    }
-
-    fn unmount(&self, plan: &Plan, path: &Path) -> io::Result<()> {
-        let hold = plan.changeable_mounts.as_ref().and_then(OnceLock::get);
-        let mounts = hold.ok_or_else(|| io::Error::other("the command's mounts cannot be changed"))?;
-        let path = c_string(path)?;
-        child::run(|| self.namespaces.join_with(mounts).and_then(|()| system::unmount(&path)))
     }
 
     fn rehearse(&self, plan: &Plan) -> io::Result<()> {

@@ -14,9 +14,10 @@ use rustix::process::{getegid, geteuid};
 
 use super::holder::Holder;
 use super::listeners::Tables;
-use super::mounts::c_string;
+use super::mounts::{Mount, c_string};
 use super::{child, system};
-use crate::view::Layer;
+use crate::backend::live_mounts::MountTable;
+use crate::view::{Access, Layer};
 
 /// In an ordinary user's namespace, root's files seem to be nobody's, and `ssh` then refuses the settings that it
 /// includes from these folders. So they are covered with copies that the user owns.
@@ -88,6 +89,11 @@ impl Namespaces {
         self.user.iter().chain([mounts]).try_for_each(system::join)
     }
 
+    /// A hold on such mounts, by which they can be changed.
+    pub(super) fn table_of(&self, mounts: &OwnedFd) -> io::Result<NamespaceTable> {
+        self.user.iter().chain([mounts]).map(OwnedFd::try_clone).collect::<io::Result<_>>().map(NamespaceTable)
+    }
+
     /// For a [`child`] that has joined the others.
     pub(super) fn join_network(&self) -> io::Result<()> {
         self.network.iter().try_for_each(system::join)
@@ -134,6 +140,28 @@ impl Namespaces {
 
     pub(super) fn terminals(&self) -> BorrowedFd<'_> {
         self.terminals.as_fd()
+    }
+}
+
+/// The namespaces to join, in their order.
+#[derive(Debug)]
+pub(super) struct NamespaceTable(Vec<OwnedFd>);
+
+impl NamespaceTable {
+    fn change(&self, mut work: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+        child::run(|| self.0.iter().try_for_each(system::join).and_then(|()| work()))
+    }
+}
+
+impl MountTable for NamespaceTable {
+    fn unmount(&self, path: &Path) -> io::Result<()> {
+        let path = c_string(path)?;
+        self.change(|| system::unmount(&path))
+    }
+
+    fn restrict(&self, path: &Path, access: &Access) -> io::Result<()> {
+        let Some(mut mount) = Mount::in_writable_folder(path, access)? else { return Ok(()) };
+        self.change(|| mount.attach_if_writable())
     }
 }
 

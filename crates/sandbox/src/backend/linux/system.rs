@@ -11,6 +11,7 @@ use toolcrib_process::{DEFAULT_SIGNALS, Program};
 const OPEN_TREE_CLONE: c_int = 1;
 /// `MOVE_MOUNT_F_EMPTY_PATH` and `MOVE_MOUNT_T_EMPTY_PATH`.
 const BETWEEN_DESCRIPTORS: c_int = 0x4 | 0x40;
+const F_SETSIG: c_int = 10;
 const LANDLOCK_VERSION: c_int = 1;
 const LAST_SIGNAL: c_int = 64;
 const CAP_SYS_PTRACE: c_ulong = 19;
@@ -32,6 +33,18 @@ pub(super) fn unshare(kinds: c_int) -> io::Result<()> {
 pub(super) fn join(namespace: &OwnedFd) -> io::Result<()> {
     // SAFETY: it takes numbers.
     check(unsafe { libc::setns(namespace.as_raw_fd(), 0) }).map(drop)
+}
+
+/// The kernel grants it only if no program has the file open for writing. It is given back at once.
+pub(super) fn lease_for_reading(file: &impl AsRawFd) -> io::Result<()> {
+    // A writer that comes meanwhile is announced by a signal, and the usual one would end this process.
+    for (request, value) in
+        [(F_SETSIG, libc::SIGURG), (libc::F_SETLEASE, libc::F_RDLCK), (libc::F_SETLEASE, libc::F_UNLCK)]
+    {
+        // SAFETY: these requests take numbers.
+        check(unsafe { libc::fcntl(file.as_raw_fd(), request, value) })?;
+    }
+    Ok(())
 }
 
 fn socket(family: c_int, kind: c_int) -> io::Result<OwnedFd> {

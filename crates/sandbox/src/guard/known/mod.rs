@@ -13,11 +13,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use toolcrib_fs::{Kind, Stamp, Stat, sha256};
+use toolcrib_fs::{Kind, Stamp, sha256};
 
 use self::tips::Tips;
 use super::files::{Files, Saved};
 use crate::backend::Enclosure;
+use crate::links::status_at;
 use crate::memory::Memory;
 
 /// For each list of the ledger. The oldest go first.
@@ -56,7 +57,7 @@ impl Reverted {
 }
 
 fn stamp_of(path: &Path) -> Option<Stamp> {
-    Stat::at(path).ok()?.map(|status| status.stamp())
+    status_at(path).map(|status| status.stamp())
 }
 
 impl Known {

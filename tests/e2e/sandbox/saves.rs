@@ -1,0 +1,113 @@
+//! What the user saves while a job runs stays, and opens nothing to that job.
+
+use serde_json::json;
+
+use super::guard::machines;
+use super::machine::{Machine, WITH_NAMESPACES};
+use super::overlap::Server;
+
+const PLANT: &str = "for file in .envrc .git/config .mcp.json; do echo '[core] pager = planted' >> $file; done";
+const STATE: &str = "cat .envrc; git config --local --get-regexp 'alias|user|pager' || true";
+
+fn machines_with_mounts(config: &str) -> Vec<Machine> {
+    Machine::each(&WITH_NAMESPACES[..1], config)
+}
+
+#[test]
+fn a_file_that_the_user_replaces_stays_and_is_read_only_again() {
+    for machine in machines_with_mounts("") {
+        let mut server = Server::start(&machine);
+        let job = server.begin("", PLANT);
+        for save in ["sed -i s/one/two/ .envrc", "echo three >> .envrc", "git config alias.st status"] {
+            machine.prepare(save);
+            server.catch_up();
+        }
+        let output = server.end(&job);
+        assert_eq!(output.matches("Read-only file system").count(), 2, "{output}");
+        assert_eq!(machine.prepare(STATE), "two\nthree\nalias.st status\n", "{output}");
+    }
+}
+
+#[test]
+fn a_job_that_waits_for_the_users_save_plants_nothing() {
+    for machine in machines_with_mounts("") {
+        let mut server = Server::start(&machine);
+        for file in [".envrc", ".git/config"] {
+            for plant in [format!("echo planted >> {file}"), format!("{{ sleep 0.1; echo planted; }} >> {file}")] {
+                let wait = format!("(until [ -e .git/stop ] || {plant}; do :; done 2>/dev/null) &");
+                let job = server.begin(&wait, "touch .git/stop; wait; rm .git/stop");
+                machine.prepare(&format!("cp {file} saved; mv saved {file}"));
+                let output = server.end(&job);
+                assert!(!machine.world.read(file).contains("planted"), "{plant}: {output}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_job_cannot_bring_back_what_the_user_has_deleted() {
+    for machine in machines_with_mounts("") {
+        let mut server = Server::start(&machine);
+        machine.prepare("mkdir .husky; touch .husky/pre-push .mcp.json");
+        let job = server.begin("", "sleep 0.1; mkdir .husky; echo planted | tee .husky/pre-push .mcp.json");
+        machine.prepare("rm -r .husky .mcp.json");
+        server.catch_up();
+        let output = server.end(&job);
+        assert_eq!(machine.prepare("cat .husky/* .mcp.json 2>/dev/null || true"), "", "{output}");
+    }
+}
+
+#[test]
+fn a_save_does_not_vouch_for_what_a_job_has_put_in_the_file_before() {
+    for machine in machines_with_mounts("") {
+        let mut server = Server::start(&machine);
+        machine.prepare("cp .git/config .git/copy");
+        let plant = "until [ ! -e .git/config ]; do sleep 0.01; done; sleep 0.2
+            { cat .git/copy; echo '[core] pager = planted'; } > .git/new; mv .git/new .git/config";
+        let job = server.begin(&format!("({plant}) &"), "");
+        machine.prepare("rm .git/config; until [ -e .git/config ]; do sleep 0.01; done");
+        server.catch_up();
+        machine.prepare("git config user.name mine");
+        let output = server.end(&job);
+        assert_eq!(machine.prepare(STATE), "one\n", "{output}");
+    }
+}
+
+#[test]
+fn the_users_change_stays_after_another_command_has_replaced_the_file() {
+    for machine in machines_with_mounts("") {
+        let mut server = Server::start(&machine);
+        let job = server.begin("", PLANT);
+        server.run("git checkout -q next; git config user.name model; git config user.name again");
+        machine.prepare("echo mine >> .envrc; git config alias.st status");
+        server.catch_up();
+        let output = server.end(&job);
+        assert_eq!(machine.prepare(STATE), "two\nmine\nuser.name again\nalias.st status\n", "{output}");
+    }
+}
+
+#[test]
+fn a_denied_file_that_the_user_replaces_is_closed_again() {
+    for machine in machines_with_mounts("permissions.deny = ['read(.env)', 'write(vendor/**)']") {
+        machine.prepare("echo hidden-words > .env; mkdir vendor");
+        let mut server = Server::start(&machine);
+        let job = server.begin("", "cat .env; touch vendor/new");
+        machine.prepare("sed -i s/words/lines/ .env; rmdir vendor; mkdir vendor");
+        server.catch_up();
+        let output = server.end(&job);
+        assert!(output.contains("Permission denied") && output.contains("Read-only file system"), "{output}");
+    }
+}
+
+#[test]
+fn an_edit_with_leave_excuses_only_what_it_wrote() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        let job = server.begin("", PLANT);
+        server.client.call("editor", json!({"path": ".envrc", "old_text": "one", "new_text": "edited"}));
+        server.client.call("editor", json!({"path": ".mcp.json", "new_text": "{}"}));
+        server.catch_up();
+        let output = server.end(&job);
+        assert_eq!(machine.prepare("cat .envrc .mcp.json"), "edited\n{}", "{}: {output}", machine.name());
+    }
+}
