@@ -29,14 +29,29 @@ fn a_file_that_the_user_replaces_stays_and_is_read_only_again() {
 }
 
 #[test]
+fn what_the_users_git_brings_during_a_job_stays() {
+    for machine in machines_with_mounts("") {
+        let mut server = Server::start(&machine);
+        let job = server.begin("", PLANT);
+        machine.prepare("git clone -qb next . ../other; cd ../other; echo three > .envrc; git commit -qam three");
+        for git in ["git pull -q ../other", "echo four >> .envrc", "git stash -q", "git stash pop -q"] {
+            machine.prepare(git);
+            server.catch_up();
+        }
+        let output = server.end(&job);
+        assert_eq!(machine.prepare(STATE), "three\nfour\n", "{output}");
+    }
+}
+
+#[test]
 fn a_job_that_waits_for_the_users_save_plants_nothing() {
     for machine in machines_with_mounts("") {
         let mut server = Server::start(&machine);
-        for file in [".envrc", ".git/config"] {
+        for (file, save) in [(".envrc", "mv"), (".git/config", "mv"), (".envrc", "cp --remove-destination")] {
             for plant in [format!("echo planted >> {file}"), format!("{{ sleep 0.1; echo planted; }} >> {file}")] {
                 let wait = format!("(until [ -e .git/stop ] || {plant}; do :; done 2>/dev/null) &");
                 let job = server.begin(&wait, "touch .git/stop; wait; rm .git/stop");
-                machine.prepare(&format!("cp {file} saved; mv saved {file}"));
+                machine.prepare(&format!("cp {file} saved; {save} saved {file} || true"));
                 let output = server.end(&job);
                 assert!(!machine.world.read(file).contains("planted"), "{plant}: {output}");
             }

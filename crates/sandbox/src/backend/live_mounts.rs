@@ -35,10 +35,12 @@ impl LiveMounts {
 /// What has happened to a name in a folder. A system does not say who did it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum FileEvent {
-    /// It was deleted, or moved away.
-    Removed,
+    Deleted,
+    MovedAway,
     /// It was made, or moved here. The program that made it may have yet to close it.
-    Arrived { is_open: bool },
+    Arrived {
+        is_open: bool,
+    },
     /// A program that could write to it has closed it.
     Written,
 }

@@ -25,7 +25,7 @@ use toolcrib_core::{FileRules, SetAside};
 use toolcrib_fs::{Kind, Stat};
 
 use self::baseline::Baseline;
-use self::files::Files;
+use self::files::{Files, Saved};
 pub(crate) use self::git_files::is_harmless_key;
 use self::known::Known;
 use self::placeholders::Placeholder;
@@ -213,7 +213,17 @@ impl Guard {
 
     /// It tells whether that is done, until the next event.
     fn follow_saves(&self, running: &mut Running) -> bool {
-        self.saves.as_ref().is_none_or(|saves| saves.lock().follow(running, &self.workspace))
+        self.saves.as_ref().is_none_or(|saves| saves.lock().follow(running, self))
+    }
+
+    /// Whether git has this version. A commit that is new counts too, since the user may have just pulled it.
+    fn is_committed(&self, file: &Arc<Saved>, running: &Running) -> bool {
+        let git_folders = running.git_folders_for(&file.root);
+        if git_folders.is_empty() {
+            return false;
+        }
+        self.known.note_commands_tips(&git_folders);
+        self.known.is_from_any_commit(file, &*self.enclosure)
     }
 
     /// After a check, which may have judged what another command has had open.

@@ -121,6 +121,12 @@ impl Running {
         }
     }
 
+    /// Those of the commands for which this file is frozen.
+    pub(super) fn git_folders_for(&self, path: &Path) -> BTreeSet<PathBuf> {
+        let baselines = self.baselines.values().filter(|baseline| baseline.frozen.contains_key(path));
+        baselines.flat_map(|baseline| baseline.git_folders.clone()).collect()
+    }
+
     pub(super) fn restricts(&self, path: &Path) -> bool {
         self.baselines.values().any(|baseline| baseline.restricted.contains_key(path))
     }

@@ -22,6 +22,8 @@ use crate::links::status_at;
 
 /// Between taking a file away and making the new one. After that, the user has deleted it, and anyone may make the next.
 const MAX_GAP: Duration = Duration::from_millis(20);
+/// Between two looks, so that a program which writes a log does not keep the thread busy.
+const REST: Duration = Duration::from_millis(1);
 /// For a file that is still being written.
 const RETRY: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 
@@ -29,31 +31,43 @@ const RETRY: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Save {
     InPlace,
-    Removed(Instant),
-    Replaced { is_open: bool },
+    Removed { when: Instant, way: Way },
+    Replaced { is_open: bool, way: Way },
     Unclear,
+}
+
+/// How the old file went.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Way {
+    /// As with an editor, which moves the new one over it or keeps it as a backup.
+    Rename,
+    /// As with git's checkout. But after a plain `rm`, a job may have made the new one.
+    Deletion,
 }
 
 impl Save {
     fn after(self, event: FileEvent, now: Instant) -> Self {
         match (self, event) {
             (Self::InPlace, FileEvent::Written) => Self::InPlace,
-            (Self::InPlace, FileEvent::Removed) => Self::Removed(now),
-            (Self::InPlace, FileEvent::Arrived { is_open }) => Self::Replaced { is_open },
-            (Self::Removed(then), FileEvent::Arrived { is_open }) if now - then <= MAX_GAP => {
-                Self::Replaced { is_open }
+            (Self::InPlace, FileEvent::MovedAway) => Self::Removed { when: now, way: Way::Rename },
+            (Self::InPlace, FileEvent::Deleted) => Self::Removed { when: now, way: Way::Deletion },
+            (Self::InPlace, FileEvent::Arrived { is_open }) => Self::Replaced { is_open, way: Way::Rename },
+            (Self::Removed { when, way }, FileEvent::Arrived { is_open }) if now - when <= MAX_GAP => {
+                Self::Replaced { is_open, way }
             }
-            (Self::Replaced { is_open: true }, FileEvent::Written) => Self::Replaced { is_open: false },
+            (Self::Replaced { is_open: true, way }, FileEvent::Written) => Self::Replaced { is_open: false, way },
             _ => Self::Unclear,
         }
     }
 
-    fn is_users(self, file: &Saved) -> bool {
+    fn is_users(self, file: &Saved, is_committed: impl FnOnce() -> bool) -> bool {
         match self {
             Self::InPlace => true,
             // A command may have made that name before the mount.
-            Self::Replaced { .. } => !file.status.has_other_names,
-            Self::Removed(_) | Self::Unclear => false,
+            _ if file.status.has_other_names => false,
+            Self::Replaced { way: Way::Rename, .. } => true,
+            Self::Replaced { way: Way::Deletion, .. } => is_committed(),
+            Self::Removed { .. } | Self::Unclear => false,
         }
     }
 }
@@ -80,6 +94,8 @@ impl Saves {
                 let Some(guard) = guard.upgrade() else { return };
                 let is_settled = guard.follow_saves(&mut guard.running.lock());
                 timeout = (!is_settled).then_some(&RETRY);
+                drop(guard);
+                thread::sleep(REST);
             }
         })?;
         Ok(Self { watcher, unsettled: BTreeMap::new(), _until_dropped })
@@ -96,7 +112,7 @@ impl Saves {
     }
 
     /// It tells whether it is done, until the next event.
-    pub(super) fn follow(&mut self, running: &mut Running, workspace: &Path) -> bool {
+    pub(super) fn follow(&mut self, running: &mut Running, guard: &Guard) -> bool {
         self.read_events(running);
         self.unsettled.retain(|path, _| running.restricts(path));
         let present: Vec<_> = self.unsettled.keys().filter(|path| status_at(path).is_some()).cloned().collect();
@@ -106,7 +122,8 @@ impl Saves {
         let touched = self.read_events(running);
         for (path, file) in outcomes.into_iter().filter(|(path, _)| !touched.contains(path)) {
             if let (Some(save), Some(file)) = (self.unsettled.remove(&path), file) {
-                running.take_save(&file, save.is_users(&file), workspace);
+                let is_users = save.is_users(&file, || guard.is_committed(&file, running));
+                running.take_save(&file, is_users, &guard.workspace);
             }
         }
         self.unsettled.keys().all(|path| status_at(path).is_none())
@@ -140,7 +157,7 @@ impl Saves {
 
 #[cfg(test)]
 mod tests {
-    use super::FileEvent::{Arrived, Removed, Written};
+    use super::FileEvent::{Arrived, Deleted, MovedAway, Written};
     use super::*;
 
     const MADE: FileEvent = Arrived { is_open: true };
@@ -155,9 +172,15 @@ mod tests {
 
     #[test]
     fn one_save_is_clear_and_any_more_is_not() {
-        for save in [&[MOVED_HERE][..], &[MADE, Written], &[Removed, MADE, Written], &[Written, Removed, MOVED_HERE]] {
-            assert_eq!(after(save, 0), Save::Replaced { is_open: false });
-            for more in [Written, Removed, MADE, MOVED_HERE] {
+        for (save, way) in [
+            (&[MOVED_HERE][..], Way::Rename),
+            (&[MADE, Written], Way::Rename),
+            (&[MovedAway, MADE, Written], Way::Rename),
+            (&[Written, MovedAway, MOVED_HERE], Way::Rename),
+            (&[Deleted, MADE, Written], Way::Deletion),
+        ] {
+            assert_eq!(after(save, 0), Save::Replaced { is_open: false, way });
+            for more in [Written, Deleted, MovedAway, MADE, MOVED_HERE] {
                 assert_eq!(after(&[save, &[more]].concat(), 0), Save::Unclear, "{save:?}, {more:?}");
             }
         }
@@ -165,7 +188,7 @@ mod tests {
 
     #[test]
     fn a_new_file_has_to_follow_the_old_one_within_20_ms() {
-        assert_eq!(after(&[Removed, MADE], 20), Save::Replaced { is_open: true });
-        assert_eq!(after(&[Removed, MADE], 21), Save::Unclear);
+        assert_eq!(after(&[MovedAway, MADE], 20), Save::Replaced { is_open: true, way: Way::Rename });
+        assert_eq!(after(&[MovedAway, MADE], 21), Save::Unclear);
     }
 }

@@ -134,23 +134,44 @@ impl Known {
         let was_seen = |path, file| fingerprint(path, file).is_some_and(|it| seen.contains(&it));
         let mut known: HashSet<_> = changed.iter().filter(|(path, file)| was_seen(path, file)).map(|it| it.0).collect();
 
-        // The tips are quick to ask, and nearly always enough.
-        for depth in [history::Depth::Tips, history::Depth::All] {
-            let open: Vec<_> = changed.iter().filter(|(path, _)| !known.contains(path)).collect();
-            let versions = history::versions(open.iter().map(|it| it.0.as_path()), &tips, depth, enclosure);
-            for (path, file) in open {
-                let Some(content) = &file.content else { continue };
-                let mut versions: Vec<&[u8]> =
-                    versions.get(path.as_path()).into_iter().flatten().map(|it| &it[..]).collect();
-                let is_version = versions.iter().any(|version| lines(version).eq(lines(content)));
-                versions.extend(before.get(*path).and_then(|it| it.content.as_deref()));
-                if is_version || (merges && file.status.kind == Kind::File && is_merged_from(content, &versions)) {
-                    known.insert(*path);
-                }
-            }
-        }
+        let open: Vec<_> = changed.iter().filter(|(path, _)| !known.contains(path)).copied().collect();
+        known.extend(committed(&open, &tips, merges.then_some(before), enclosure));
         known
     }
+
+    /// Whether this version of a root is in a commit or merged from some, whoever made them.
+    pub(super) fn is_from_any_commit(&self, file: &Arc<Saved>, enclosure: &dyn Enclosure) -> bool {
+        let tips = self.ledger.read(|it| [&it.users_tips[..], &it.commands_tips].concat());
+        !committed(&[(&file.root, file)], &tips, Some(&Files::new()), enclosure).is_empty()
+    }
+}
+
+/// Those of the `files` that the commits up to `tips` have. With `merged_with`, a file may also be made of the lines of
+/// their versions and that one.
+fn committed<'a>(
+    files: &[(&'a PathBuf, &Arc<Saved>)],
+    tips: &[String],
+    merged_with: Option<&Files>,
+    enclosure: &dyn Enclosure,
+) -> HashSet<&'a PathBuf> {
+    let mut found = HashSet::new();
+    // The tips are quick to ask, and nearly always enough.
+    for depth in [history::Depth::Tips, history::Depth::All] {
+        let open: Vec<_> = files.iter().filter(|(path, _)| !found.contains(path)).collect();
+        let versions = history::versions(open.iter().map(|it| it.0.as_path()), tips, depth, enclosure);
+        for (path, file) in open {
+            let Some(content) = &file.content else { continue };
+            let mut versions: Vec<&[u8]> =
+                versions.get(path.as_path()).into_iter().flatten().map(|it| &it[..]).collect();
+            let is_version = versions.iter().any(|version| lines(version).eq(lines(content)));
+            versions.extend(merged_with.and_then(|before| before.get(*path)?.content.as_deref()));
+            let may_be_merged = merged_with.is_some() && file.status.kind == Kind::File;
+            if is_version || (may_be_merged && is_merged_from(content, &versions)) {
+                found.insert(*path);
+            }
+        }
+    }
+    found
 }
 
 /// It stays the same when the folder around the guarded one is moved.
