@@ -205,11 +205,15 @@ impl Sandbox {
 
     /// Keeps an edit that is about to be made from being taken for the work of a running command. `None` is for a file that goes.
     pub fn vouch_for(&self, path: &Path, content: Option<&[u8]>) {
-        self.live.guard.get().into_iter().for_each(|guard| guard.approve(path, content));
+        if let Some(guard) = self.live.guard.get() {
+            guard.vouch_for(path, content);
+        }
     }
 
     /// After that edit, its result is what a command's change is put back to.
     pub fn note_edited(&self, path: &Path) {
-        self.live.guard.get().into_iter().for_each(|guard| guard.note_edited(path));
+        if let Some(guard) = self.live.guard.get() {
+            guard.note_edited(path);
+        }
     }
 }

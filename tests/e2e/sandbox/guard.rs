@@ -144,7 +144,7 @@ fn what_the_user_and_the_editor_do_during_a_job_stays() {
         client.call("editor", json!({"path": ".mcp.json", "new_text": "{}"}));
 
         let output = client.call("job", json!({"id": job_id(&started), "input": "\n", "until": "never"}));
-        assert!(!output.contains("The sandbox"), "{output}");
+        assert!(output.contains(".envrc was replaced") && !output.contains("took out"), "{output}");
         let mut names: Vec<_> =
             fs::read_dir(&machine.world.workspace).unwrap().map(|it| it.unwrap().file_name()).collect();
         names.sort();

@@ -44,6 +44,32 @@ fn what_the_users_git_brings_during_a_job_stays() {
 }
 
 #[test]
+fn the_user_can_edit_a_file_that_a_checkout_has_brought_back() {
+    for machine in machines_with_mounts("") {
+        let mut server = Server::start(&machine);
+        machine.prepare("git switch -qc bare; git rm -q .envrc; git commit -qm bare; git switch -q main");
+        let job = server.begin("", "");
+        for step in ["git switch -q bare; sleep 0.3", "git switch -q next", "echo mine >> .envrc"] {
+            machine.prepare(step);
+            server.catch_up();
+        }
+        let output = server.end(&job);
+        assert_eq!(machine.world.read(".envrc"), "two\nmine\n", "{output}");
+    }
+}
+
+#[test]
+fn the_editor_writes_to_a_folder_that_is_there_only_to_mount_on() {
+    for machine in machines_with_mounts("") {
+        let mut server = Server::start(&machine);
+        let job = server.begin("", "");
+        server.client.call("editor", json!({"path": ".vscode/settings.json", "new_text": "{}"}));
+        let output = server.end(&job);
+        assert_eq!(machine.prepare("cat .vscode/*; ls -A"), "{}.envrc\n.git\n.vscode\n", "{output}");
+    }
+}
+
+#[test]
 fn a_job_that_waits_for_the_users_save_plants_nothing() {
     for machine in machines_with_mounts("") {
         let mut server = Server::start(&machine);
@@ -64,7 +90,7 @@ fn a_job_cannot_bring_back_what_the_user_has_deleted() {
     for machine in machines_with_mounts("") {
         let mut server = Server::start(&machine);
         machine.prepare("mkdir .husky; touch .husky/pre-push .mcp.json");
-        let job = server.begin("", "sleep 0.1; mkdir .husky; echo planted | tee .husky/pre-push .mcp.json");
+        let job = server.begin("", "mkdir .husky; echo planted | tee .husky/pre-push .mcp.json");
         machine.prepare("rm -r .husky .mcp.json");
         server.catch_up();
         let output = server.end(&job);

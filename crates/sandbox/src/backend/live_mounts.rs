@@ -12,7 +12,7 @@ use crate::view::Access;
 
 /// One command's mounts. A change before its start does nothing, since they are yet to be made.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct LiveMounts(pub(super) Arc<Mutex<Option<Box<dyn MountTable>>>>);
+pub(crate) struct LiveMounts(Arc<Mutex<Option<Box<dyn MountTable>>>>);
 
 pub(super) trait MountTable: Debug + Send {
     fn unmount(&self, path: &Path) -> io::Result<()>;
@@ -21,6 +21,14 @@ pub(super) trait MountTable: Debug + Send {
 }
 
 impl LiveMounts {
+    /// For the backend, which makes them with `mount`. A change waits for that, so that it cannot fall in between.
+    pub(super) fn make<T>(&self, mount: impl FnOnce() -> io::Result<(T, Box<dyn MountTable>)>) -> io::Result<T> {
+        let mut table = self.0.lock();
+        let (mounted, new) = mount()?;
+        *table = Some(new);
+        Ok(mounted)
+    }
+
     /// Takes away the mount at this path, if there is one.
     pub(crate) fn unmount(&self, path: &Path) -> io::Result<()> {
         self.0.lock().iter().try_for_each(|table| table.unmount(path))
@@ -39,8 +47,9 @@ pub(crate) enum FileEvent {
     MovedAway,
     /// It was made, or moved here. The program that made it may have yet to close it.
     Arrived {
-        is_open: bool,
+        is_unfinished: bool,
     },
+    Modified,
     /// A program that could write to it has closed it.
     Written,
 }
@@ -48,6 +57,8 @@ pub(crate) enum FileEvent {
 /// Its descriptor is readable while there are events.
 pub(crate) trait FolderWatcher: AsFd + Debug + Send {
     fn watch(&mut self, folder: &Path) -> io::Result<()>;
+
+    fn unwatch_all(&mut self);
 
     /// In their order. `None` if some were lost.
     fn take_events(&mut self) -> Option<Vec<(PathBuf, FileEvent)>>;

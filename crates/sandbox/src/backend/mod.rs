@@ -6,6 +6,7 @@ mod linux;
 mod live_mounts;
 
 use std::fmt::Debug;
+use std::fs::File;
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
@@ -135,6 +136,17 @@ pub(crate) fn can_enclose() -> bool {
         return true;
     }
     enclose(Wishes { has_machine_network: false, isolates_processes: false }).is_ok()
+}
+
+/// Makes or gives up a claim on an open folder, and tells whether anyone else has one. It stands in the way of no `flock`.
+pub(crate) fn set_claim(folder: &File, is_claimed: bool) -> io::Result<bool> {
+    #[cfg(all(feature = "enforce", target_os = "linux"))]
+    return linux::set_claim(folder, is_claimed);
+    #[cfg(not(all(feature = "enforce", target_os = "linux")))]
+    {
+        let _ = (folder, is_claimed);
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 pub(crate) fn watch_folders() -> io::Result<Box<dyn FolderWatcher>> {

@@ -21,6 +21,8 @@ pub(super) struct Baseline {
     /// What is mounted again if it is replaced, each with what the command may do there.
     pub(super) restricted: BTreeMap<PathBuf, Access>,
     pub(super) mounts: LiveMounts,
+    /// What was replaced and frozen again on the word of the events alone.
+    pub(super) replaced: BTreeSet<PathBuf>,
     /// All files but those in a frozen folder.
     pub(super) saved: Files,
     /// The folders that hold the roots of those files, by their identity.
@@ -36,7 +38,23 @@ pub(super) struct Baseline {
     pub(super) is_users_own: bool,
 }
 
+/// Where a version of a file that was frozen comes from.
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    /// In place.
+    UsersWrite,
+    /// By way of a new file.
+    UsersSave,
+    UsersCommit,
+    Unknown,
+}
+
 impl Baseline {
+    /// A copy, which takes along what has to be told only once.
+    pub(super) fn for_check(&mut self) -> Self {
+        Self { replaced: std::mem::take(&mut self.replaced), ..self.clone() }
+    }
+
     /// Whether the command could have made, changed or deleted this guarded file or folder.
     pub(super) fn is_open(&self, root: &Path) -> bool {
         match identity(root) {
@@ -84,15 +102,22 @@ impl Baseline {
     }
 
     /// A file that has been mounted again is frozen again, unless the command may have planted something in it.
-    pub(super) fn take_save(&mut self, file: &Arc<Saved>, is_users: bool, workspace: &Path) {
+    pub(super) fn freeze_again(&mut self, file: &Arc<Saved>, origin: Origin, workspace: &Path) {
         let path = &file.root;
-        // A save keeps what was in the file before.
+        // The user's change keeps what was in the file before.
         let was_frozen = self.frozen.remove(path).is_some() && path.parent().is_some_and(|it| self.has_same_folder(it));
         let is_acceptable = self.allows(path, file) || self.finds_harmless(path, file, &self.git_folders, workspace);
-        if (was_frozen && is_users) || (is_acceptable && !file.status.has_other_names) {
-            self.frozen.insert(path.clone(), identity_of(&file.status));
-            self.saved.insert(path.clone(), file.clone());
+        match origin {
+            Origin::UsersWrite if was_frozen => {}
+            // The command may have made that name before the mount.
+            _ if file.status.has_other_names => return,
+            Origin::UsersCommit => {}
+            _ if is_acceptable => {}
+            Origin::UsersSave if was_frozen => _ = self.replaced.insert(path.clone()),
+            _ => return,
         }
+        self.frozen.insert(path.clone(), identity_of(&file.status));
+        self.saved.insert(path.clone(), file.clone());
     }
 
     /// A root that another command has replaced or deleted is no longer frozen for this one.
@@ -103,6 +128,7 @@ impl Baseline {
         };
         self.frozen = std::mem::take(&mut self.frozen).into_iter().filter_map(place_now).collect();
         let open: BTreeSet<_> = roots.iter().filter(|root| self.is_open(root)).collect();
+        self.replaced.retain(|root| !open.contains(root));
         self.saved.retain(|_, file| !open.contains(&file.root));
         self.saved.extend(files.clone().into_iter().filter(|(_, file)| open.contains(&file.root)));
     }

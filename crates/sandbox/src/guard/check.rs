@@ -30,6 +30,10 @@ type Change<'a> = (&'a PathBuf, &'a Arc<Saved>);
 impl Check<'_> {
     pub(super) fn run(mut self, running: &mut Running) -> io::Result<()> {
         let guard = &self.watch.guard;
+        for path in &self.baseline.replaced {
+            let name = self.name(path);
+            self.notes.push(format!("{name} was replaced while this command ran. That was taken for the user's work."));
+        }
         let survey = self.survey()?;
         guard.known.note_commands_tips(&survey.git_folders);
         let mut roots: BTreeSet<_> = survey.code.iter().filter(|root| self.baseline.is_open(root)).cloned().collect();

@@ -11,8 +11,9 @@ mod files;
 mod git_files;
 mod known;
 mod placeholders;
+mod remounter;
+mod replacement;
 mod running;
-mod saves;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,12 +26,12 @@ use toolcrib_core::{FileRules, SetAside};
 use toolcrib_fs::{Kind, Stat};
 
 use self::baseline::Baseline;
-use self::files::{Files, Saved};
+use self::files::Files;
 pub(crate) use self::git_files::is_harmless_key;
 use self::known::Known;
 use self::placeholders::Placeholder;
+use self::remounter::Remounter;
 use self::running::Running;
-use self::saves::Saves;
 pub(crate) use self::watch::Watch;
 use crate::backend::Enclosure;
 use crate::git_use::{GitWork, Intent};
@@ -52,7 +53,7 @@ pub(crate) struct Guard {
     /// It is locked for the whole of a check, since two would find the same files.
     running: Mutex<Running>,
     /// It is locked after `running`. Without it, what the user replaces is left to the check.
-    saves: Option<Mutex<Saves>>,
+    remounter: Option<Mutex<Remounter>>,
     /// What was done and not yet told, as after a command's background process. The next command to end tells it.
     notes: Mutex<Vec<String>>,
     /// What is not yet in the audit log. The next command to end puts it there.
@@ -90,17 +91,23 @@ impl Guard {
         enclosure: Arc<dyn Enclosure>,
         state_folder: Option<&Path>,
     ) -> Arc<Self> {
-        Arc::new_cyclic(|guard| Self {
-            workspace: workspace.to_owned(),
-            surveyor,
-            saves: enclosure.means().has_mounts.then(|| Saves::start(guard.clone()).ok()).flatten().map(Mutex::new),
-            enclosure,
-            aside: aside::folder(workspace, state_folder),
-            known: Known::new(workspace, state_folder),
-            last_read: Mutex::default(),
-            running: Mutex::default(),
-            notes: Mutex::default(),
-            set_aside: Mutex::default(),
+        Arc::new_cyclic(|guard| {
+            let remounter = enclosure.means().has_mounts.then(|| Remounter::start(guard.clone())).transpose();
+            let warning = remounter.as_ref().err().map(|error| {
+                format!("The sandbox gets no file events ({error}), so a file that the user replaces is open to a running command.")
+            });
+            Self {
+                workspace: workspace.to_owned(),
+                surveyor,
+                enclosure,
+                aside: aside::folder(workspace, state_folder),
+                known: Known::new(workspace, state_folder),
+                last_read: Mutex::default(),
+                running: Mutex::default(),
+                remounter: remounter.ok().flatten().map(Mutex::new),
+                notes: Mutex::new(warning.into_iter().collect()),
+                set_aside: Mutex::default(),
+            }
         })
     }
 
@@ -113,12 +120,9 @@ impl Guard {
         placeholder: Option<&Path>,
         view: &mut View,
     ) -> io::Result<Watch> {
-        let mut running = self.lock_running();
+        let mut running = self.catch_up();
         let survey = scope.complete(survey, &self.workspace);
-        match running.has_a_models_command() {
-            true => self.known.note_commands_tips(&survey.git_folders),
-            false => self.known.note_users_tips(&survey.git_folders),
-        }
+        self.note_tips(&running, &survey.git_folders);
 
         let hold = self.hold(&scope, &survey, &intent, placeholder, view);
         let mut baseline = Baseline {
@@ -197,39 +201,35 @@ impl Guard {
         Ok(())
     }
 
+    fn note_tips(&self, running: &Running, git_folders: &BTreeSet<PathBuf>) {
+        match running.has_a_models_command() {
+            true => self.known.note_commands_tips(git_folders),
+            false => self.known.note_users_tips(git_folders),
+        }
+    }
+
     /// Gives those that can be followed.
     fn watch_restrictions(&self, view: &View) -> BTreeMap<PathBuf, Access> {
-        let Some(mut saves) = self.saves.as_ref().map(Mutex::lock) else { return BTreeMap::new() };
-        let watched = view.restrictions().filter(|(path, _)| saves.watch(path));
-        watched.map(|(path, access)| (path.to_owned(), access.clone())).collect()
-    }
-
-    /// The running commands, with the saves so far.
-    fn lock_running(&self) -> MutexGuard<'_, Running> {
-        let mut running = self.running.lock();
-        self.follow_saves(&mut running);
-        running
-    }
-
-    /// It tells whether that is done, until the next event.
-    fn follow_saves(&self, running: &mut Running) -> bool {
-        self.saves.as_ref().is_none_or(|saves| saves.lock().follow(running, self))
-    }
-
-    /// Whether git has this version. A commit that is new counts too, since the user may have just pulled it.
-    fn is_committed(&self, file: &Arc<Saved>, running: &Running) -> bool {
-        let git_folders = running.git_folders_for(&file.root);
-        if git_folders.is_empty() {
-            return false;
+        let mut watched = BTreeMap::new();
+        for (path, access) in view.restrictions() {
+            if self.watch(path) {
+                watched.insert(path.to_owned(), access.clone());
+            }
         }
-        self.known.note_commands_tips(&git_folders);
-        self.known.is_from_any_commit(file, &*self.enclosure)
+        watched
     }
 
-    /// After a check, which may have judged what another command has had open.
-    fn freeze_again(&self, running: &mut Running) {
-        self.saves.iter().for_each(|saves| saves.lock().reconsider(running.thawed()));
-        self.follow_saves(running);
+    fn watch(&self, path: &Path) -> bool {
+        self.remounter.as_ref().is_some_and(|remounter| remounter.lock().watch(path).is_ok())
+    }
+
+    /// Deals with what the user has replaced so far, and gives the running commands.
+    fn catch_up(&self) -> MutexGuard<'_, Running> {
+        let mut running = self.running.lock();
+        if let Some(remounter) = &self.remounter {
+            remounter.lock().catch_up(&mut running, self);
+        }
+        running
     }
 
     /// Git never writes to the hooks of a repository that it works in, or outside that repository.
@@ -259,16 +259,16 @@ impl Guard {
     }
 
     /// Takes this content, which is about to be written, for the user's. `None` is for no file.
-    pub(crate) fn approve(&self, path: &Path, content: Option<&[u8]>) {
-        let mut running = self.running.lock();
-        running.approve(path, content);
-        if FileRules::is_named_as_code(path) && self.saves.as_ref().is_some_and(|saves| saves.lock().watch(path)) {
+    pub(crate) fn vouch_for(&self, path: &Path, content: Option<&[u8]>) {
+        let mut running = self.catch_up();
+        running.vouch_for(path, content);
+        if FileRules::is_named_as_code(path) && self.watch(path) {
             running.restrict_when_saved(path);
         }
     }
 
     pub(crate) fn note_edited(&self, path: &Path) {
-        let mut running = self.lock_running();
+        let mut running = self.catch_up();
         if let Some(file) = running.root_of(path).and_then(|root| Some(files::read_one(path)?.in_root(&root))) {
             running.save_if_allowed(path, &file);
         }

@@ -4,13 +4,14 @@
 //! check has judged becomes the baseline of the others.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use toolcrib_core::FileRules;
 use toolcrib_fs::sha256;
 
-use super::baseline::{Baseline, Judgement};
+use super::baseline::{Baseline, Judgement, Origin};
 use super::files::{Files, Saved};
 use crate::view::Access;
 
@@ -95,7 +96,7 @@ impl Running {
         self.baselines.values_mut().for_each(|baseline| baseline.adopt(judgement));
     }
 
-    pub(super) fn approve(&mut self, path: &Path, content: Option<&[u8]>) {
+    pub(super) fn vouch_for(&mut self, path: &Path, content: Option<&[u8]>) {
         let hash = std::cell::LazyCell::new(|| content.map(sha256));
         self.baselines.values_mut().for_each(|baseline| _ = baseline.approved.insert((path.to_owned(), hash.clone())));
     }
@@ -121,18 +122,21 @@ impl Running {
         }
     }
 
-    /// Those of the commands for which this file is frozen.
-    pub(super) fn git_folders_for(&self, path: &Path) -> BTreeSet<PathBuf> {
-        let baselines = self.baselines.values().filter(|baseline| baseline.frozen.contains_key(path));
-        baselines.flat_map(|baseline| baseline.git_folders.clone()).collect()
+    pub(super) fn git_folders(&self) -> BTreeSet<PathBuf> {
+        self.baselines.values().flat_map(|baseline| baseline.git_folders.clone()).collect()
     }
 
     pub(super) fn restricts(&self, path: &Path) -> bool {
         self.baselines.values().any(|baseline| baseline.restricted.contains_key(path))
     }
 
-    pub(super) fn restricted(&self) -> BTreeSet<PathBuf> {
-        self.baselines.values().flat_map(|baseline| baseline.restricted.keys().cloned()).collect()
+    pub(super) fn restricted(&self) -> impl Iterator<Item = &PathBuf> {
+        self.baselines.values().flat_map(|baseline| baseline.restricted.keys())
+    }
+
+    /// Whether it is restricted because it runs code, and not by a rule alone.
+    pub(super) fn guards_file(&self, path: &Path) -> bool {
+        self.restricts(path) && self.root_of(path).is_some_and(|root| root == path)
     }
 
     /// The guarded files that a command has had open, and could have frozen again.
@@ -145,18 +149,22 @@ impl Running {
     }
 
     /// Where that fails, the path is left to the check.
-    pub(super) fn restrict_again(&mut self, path: &Path) {
+    pub(super) fn restrict_again(&mut self, path: &Path) -> io::Result<()> {
+        let mut outcome = Ok(());
         for baseline in self.baselines.values_mut() {
-            if baseline.restricted.get(path).is_some_and(|access| baseline.mounts.restrict(path, access).is_err()) {
+            let Some(access) = baseline.restricted.get(path) else { continue };
+            if let Err(error) = baseline.mounts.restrict(path, access) {
                 baseline.restricted.remove(path);
                 baseline.frozen.remove(path);
+                outcome = Err(error);
             }
         }
+        outcome
     }
 
-    pub(super) fn take_save(&mut self, file: &Arc<Saved>, is_users: bool, workspace: &Path) {
+    pub(super) fn freeze_again(&mut self, file: &Arc<Saved>, origin: Origin, workspace: &Path) {
         for baseline in self.baselines.values_mut().filter(|baseline| baseline.restricted.contains_key(&file.root)) {
-            baseline.take_save(file, is_users, workspace);
+            baseline.freeze_again(file, origin, workspace);
         }
     }
 }

@@ -6,9 +6,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use toolcrib_core::SetAside;
 
+use super::baseline::Baseline;
 use super::check::Check;
 use super::placeholders::Placeholder;
 use super::running::{Doubt, Id};
@@ -54,7 +56,7 @@ impl Watch {
     /// Saves what was frozen until git asks, as it is now, and makes it writable.
     pub(crate) fn thaw(&mut self) -> io::Result<()> {
         let roots = std::mem::take(&mut self.until_asked);
-        let mut running = self.guard.lock_running();
+        let mut running = self.guard.catch_up();
         let baseline = running.get_mut(self.id).ok_or_else(has_ended)?;
         // What the command could change before now must not pass for the user's.
         let of_user = roots.iter().filter(|root| !baseline.is_open(root));
@@ -74,21 +76,27 @@ impl Watch {
 
     /// Takes back what was planted, and tells `stderr` of it.
     pub(crate) fn check(&self, stderr: Option<File>) {
-        let mut running = self.guard.lock_running();
-        let mut notes = self.guard.notes.lock();
-        let baseline = running.get_mut(self.id).cloned().ok_or_else(has_ended);
-        if let Err(error) =
-            baseline.and_then(|baseline| Check { watch: self, baseline, notes: &mut notes }.run(&mut running))
-        {
+        let mut running = self.guard.catch_up();
+        let mut notes = Vec::new();
+        let baseline = running.get_mut(self.id).map(Baseline::for_check).ok_or_else(has_ended);
+        let checked =
+            baseline.and_then(|baseline| Check { watch: self, baseline, notes: &mut notes }.run(&mut running));
+        if let Err(error) = checked {
             notes.push(format!("The sandbox could not check for what runs code: {error}."));
         }
-        self.guard.freeze_again(&mut running);
+        if let Some(mut remounter) = self.guard.remounter.as_ref().map(Mutex::lock) {
+            remounter.catch_up(&mut running, &self.guard);
+            remounter.freeze_what_is_acceptable(&mut running, &self.guard);
+        }
         drop(running);
+
+        let mut untold = self.guard.notes.lock();
+        untold.append(&mut notes);
         if let Some(stderr) = stderr
-            && !notes.is_empty()
-            && tell(stderr, &notes).is_ok()
+            && !untold.is_empty()
+            && tell(stderr, &untold).is_ok()
         {
-            notes.clear();
+            untold.clear();
         }
     }
 

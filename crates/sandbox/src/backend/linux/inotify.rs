@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use super::system;
 use crate::backend::{FileEvent, FolderWatcher};
 
-/// The kernel merges an event with an unread one just like it. `MODIFY` is there only to come between two writers.
+/// The kernel merges an event with an unread one just like it, so writers are counted as they open a file.
 const EVENTS: WatchFlags = WatchFlags::CREATE
     .union(WatchFlags::DELETE)
     .union(WatchFlags::MOVE)
@@ -64,6 +64,7 @@ impl NewFiles {
                 self.open_counts.remove(path);
                 vec![FileEvent::Deleted]
             }
+            ReadFlags::MODIFY => vec![FileEvent::Modified],
             ReadFlags::OPEN => self.count(path, 1),
             ReadFlags::CLOSE_NOWRITE => self.count(path, -1),
             // It may stand for all who had the file open.
@@ -73,9 +74,11 @@ impl NewFiles {
     }
 
     fn arrive(&mut self, path: &Path, open_count: Option<usize>) -> Vec<FileEvent> {
-        self.open_counts.remove(path);
-        self.open_counts.extend(open_count.map(|count| (path.to_owned(), count)));
-        vec![FileEvent::Arrived { is_open: open_count.is_some() }]
+        match open_count {
+            Some(count) => self.open_counts.insert(path.to_owned(), count),
+            None => self.open_counts.remove(path),
+        };
+        vec![FileEvent::Arrived { is_unfinished: open_count.is_some() }]
     }
 
     fn count(&mut self, path: &Path, change: isize) -> Vec<FileEvent> {
@@ -97,6 +100,13 @@ impl FolderWatcher for Inotify {
         let watch = inotify::add_watch(&self.queue, folder, EVENTS | WatchFlags::ONLYDIR | WatchFlags::DONT_FOLLOW)?;
         self.folders.insert(watch, folder.to_owned());
         Ok(())
+    }
+
+    fn unwatch_all(&mut self) {
+        for (watch, _) in self.folders.drain() {
+            inotify::remove_watch(&self.queue, watch).ok();
+        }
+        self.new_files = NewFiles::default();
     }
 
     fn take_events(&mut self) -> Option<Vec<(PathBuf, FileEvent)>> {

@@ -23,6 +23,7 @@ mod obstacle;
 mod seccomp;
 mod system;
 
+use std::fs::File;
 use std::io;
 use std::sync::Arc;
 
@@ -55,6 +56,11 @@ pub(super) fn enclose(wishes: Wishes) -> Result<Arc<dyn Enclosure>, Obstacle> {
 
 pub(super) fn has_landlock() -> bool {
     Filter::is_available() && Landlock::find().is_some()
+}
+
+pub(super) fn set_claim(folder: &File, is_claimed: bool) -> io::Result<bool> {
+    system::record_lock(folder, libc::F_OFD_SETLK, if is_claimed { libc::F_RDLCK } else { libc::F_UNLCK })?;
+    Ok(system::record_lock(folder, libc::F_OFD_GETLK, libc::F_WRLCK)? != libc::F_UNLCK)
 }
 
 pub(super) fn watch_folders() -> io::Result<Box<dyn FolderWatcher>> {

@@ -20,6 +20,7 @@ use super::mounts::Mounts;
 use super::namespaces::Namespaces;
 use super::seccomp::{Filter, Limits, Sockets};
 use super::{child, obstacle, system};
+use crate::backend::live_mounts::MountTable;
 use crate::backend::{Enclosure, Loopback, Means, Plan, Reach, Wishes, unenforceable};
 use crate::view::{Access, Layer, View};
 
@@ -53,7 +54,7 @@ impl Namespaced {
     }
 
     fn start(&self, plan: &Plan, program: Option<&Program>) -> io::Result<Pid> {
-        let mounted = self.mount_for(plan)?;
+        let mounted = plan.mounts.make(|| self.mount_for(plan))?;
         let filter = self.filter(plan.reach);
         let execution = program.map(system::Execution::new);
 
@@ -84,15 +85,13 @@ impl Namespaced {
         })
     }
 
-    fn mount_for(&self, plan: &Plan) -> io::Result<Arc<MountedView>> {
-        // Locked from the start, so that a change either comes before the mounts are made or is made to them.
-        let mut table = plan.mounts.0.lock();
+    fn mount_for(&self, plan: &Plan) -> io::Result<(Arc<MountedView>, Box<dyn MountTable>)> {
         let view = self.complete(&plan.view);
         let mounts = Mounts::new(&view)?;
         let mounted =
             if plan.may_unmount { self.mount_view(view, mounts)? } else { self.mount_shared_view(view, mounts)? };
-        *table = Some(Box::new(self.namespaces.table_of(&mounted.namespace)?));
-        Ok(mounted)
+        let table = self.namespaces.table_of(&mounted.namespace)?;
+        Ok((mounted, Box::new(table)))
     }
 
     fn mount_shared_view(&self, view: View, mounts: Mounts) -> io::Result<Arc<MountedView>> {

@@ -47,6 +47,16 @@ pub(super) fn lease_for_reading(file: &impl AsRawFd) -> io::Result<()> {
     Ok(())
 }
 
+/// Sets or asks for a record lock on all of an open file, and gives the kind that the kernel answers with.
+pub(super) fn record_lock(file: &impl AsRawFd, request: c_int, kind: c_int) -> io::Result<c_int> {
+    // SAFETY: zeros are a valid lock, and the requests for locks read and write one.
+    unsafe {
+        let mut lock = libc::flock { l_type: kind as libc::c_short, ..mem::zeroed() };
+        check(libc::fcntl(file.as_raw_fd(), request, &raw mut lock))?;
+        Ok(lock.l_type.into())
+    }
+}
+
 fn socket(family: c_int, kind: c_int) -> io::Result<OwnedFd> {
     // SAFETY: it takes numbers, and nothing else owns the new descriptor.
     unsafe { Ok(OwnedFd::from_raw_fd(check(libc::socket(family, kind | libc::SOCK_CLOEXEC, 0))?)) }

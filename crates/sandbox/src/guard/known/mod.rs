@@ -31,6 +31,13 @@ pub(super) struct Known {
     tips: Mutex<Tips>,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Commits {
+    Users,
+    /// And any merge of them.
+    Anyones,
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Ledger {
@@ -139,10 +146,14 @@ impl Known {
         known
     }
 
-    /// Whether this version of a root is in a commit or merged from some, whoever made them.
-    pub(super) fn is_from_any_commit(&self, file: &Arc<Saved>, enclosure: &dyn Enclosure) -> bool {
-        let tips = self.ledger.read(|it| [&it.users_tips[..], &it.commands_tips].concat());
-        !committed(&[(&file.root, file)], &tips, Some(&Files::new()), enclosure).is_empty()
+    /// Whether this version of a root is in one of these commits.
+    pub(super) fn has_committed(&self, file: &Arc<Saved>, commits: Commits, enclosure: &dyn Enclosure) -> bool {
+        let (tips, merged_with) = self.ledger.read(|ledger| match commits {
+            Commits::Users => (ledger.users_tips.clone(), None),
+            Commits::Anyones => ([&ledger.users_tips[..], &ledger.commands_tips].concat(), Some(Files::new())),
+        });
+        let is_of_git = file.root.iter().any(|name| name == ".git");
+        !is_of_git && !committed(&[(&file.root, file)], &tips, merged_with.as_ref(), enclosure).is_empty()
     }
 }
 

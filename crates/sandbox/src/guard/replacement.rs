@@ -1,0 +1,88 @@
+//! Telling from file events, which name no writer, whether a mounted file was replaced by the user alone.
+
+use std::time::{Duration, Instant};
+
+use crate::backend::FileEvent;
+
+/// Between taking a file away and making the new one. After that, the user has removed it, and anyone may make the next.
+const MAX_GAP: Duration = Duration::from_millis(250);
+
+/// What has become of a file since it was last known to be mounted. The first step is always the user's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Replacement {
+    /// It still has its mount, so only the user can have written to it.
+    None,
+    Begun {
+        when: Instant,
+        way: Way,
+    },
+    /// One new file has come, and has had one writer.
+    Once {
+        way: Way,
+        is_unfinished: bool,
+    },
+    Unclear,
+}
+
+/// How the old file went.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Way {
+    /// As with an editor, which moves the new one over it or keeps it as a backup.
+    Rename,
+    /// As with git's checkout. But after a plain `rm`, a job may have made the new one.
+    Deletion,
+}
+
+impl Replacement {
+    pub(super) fn after(self, event: FileEvent, now: Instant) -> Self {
+        match (self, event) {
+            (Self::None, FileEvent::Modified | FileEvent::Written) => self,
+            (Self::None, FileEvent::MovedAway) => Self::Begun { when: now, way: Way::Rename },
+            (Self::None, FileEvent::Deleted) => Self::Begun { when: now, way: Way::Deletion },
+            (Self::None, FileEvent::Arrived { is_unfinished }) => Self::Once { way: Way::Rename, is_unfinished },
+            (Self::Begun { when, way }, FileEvent::Arrived { is_unfinished }) if now - when <= MAX_GAP => {
+                Self::Once { way, is_unfinished }
+            }
+            (Self::Once { is_unfinished: true, .. }, FileEvent::Modified) => self,
+            (Self::Once { is_unfinished: true, way }, FileEvent::Written) => Self::Once { way, is_unfinished: false },
+            _ => Self::Unclear,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::FileEvent::{Arrived, Deleted, Modified, MovedAway, Written};
+    use super::*;
+
+    const MADE: FileEvent = Arrived { is_unfinished: true };
+    const MOVED_HERE: FileEvent = Arrived { is_unfinished: false };
+
+    fn after(events: &[FileEvent], milliseconds_apart: u64) -> Replacement {
+        let pause = Duration::from_millis(milliseconds_apart);
+        let times = std::iter::successors(Some(Instant::now()), |time| Some(*time + pause));
+        events.iter().zip(times).fold(Replacement::None, |so_far, (event, now)| so_far.after(*event, now))
+    }
+
+    #[test]
+    fn one_save_is_clear_and_any_more_is_not() {
+        for (save, way) in [
+            (&[MOVED_HERE][..], Way::Rename),
+            (&[MADE, Written], Way::Rename),
+            (&[MovedAway, MADE, Modified, Modified, Written], Way::Rename),
+            (&[Modified, Written, MovedAway, MOVED_HERE], Way::Rename),
+            (&[Deleted, MADE, Modified, Written], Way::Deletion),
+        ] {
+            assert_eq!(after(save, 0), Replacement::Once { way, is_unfinished: false });
+            for more in [Modified, Written, Deleted, MovedAway, MADE, MOVED_HERE] {
+                assert_eq!(after(&[save, &[more]].concat(), 0), Replacement::Unclear, "{save:?}, {more:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_new_file_has_to_follow_the_old_one_within_250_ms() {
+        assert_eq!(after(&[MovedAway, MADE], 250), Replacement::Once { way: Way::Rename, is_unfinished: true });
+        assert_eq!(after(&[MovedAway, MADE], 251), Replacement::Unclear);
+    }
+}
