@@ -18,7 +18,9 @@ fn a_file_that_the_user_replaces_stays_and_is_read_only_again() {
     for machine in machines_with_mounts("") {
         let mut server = Server::start(&machine);
         let job = server.begin("", PLANT);
-        for save in ["sed -i s/one/two/ .envrc", "echo three >> .envrc", "git config alias.st status"] {
+        for save in
+            ["sed -i s/one/1/ .envrc; sed -i s/1/two/ .envrc", "echo three >> .envrc", "git config alias.st status"]
+        {
             machine.prepare(save);
             server.catch_up();
         }
@@ -34,7 +36,8 @@ fn what_the_users_git_brings_during_a_job_stays() {
         let mut server = Server::start(&machine);
         let job = server.begin("", PLANT);
         machine.prepare("git clone -qb next . ../other; cd ../other; echo three > .envrc; git commit -qam three");
-        for git in ["git pull -q ../other", "echo four >> .envrc", "git stash -q", "git stash pop -q"] {
+        let rebase = "git rebase -q --autostash --force-rebase HEAD~";
+        for git in ["git pull -q ../other", "echo four >> .envrc", "git stash -q", "git stash pop -q", rebase] {
             machine.prepare(git);
             server.catch_up();
         }

@@ -41,7 +41,7 @@ impl LiveMounts {
 }
 
 /// What has happened to a name in a folder. A system does not say who did it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum FileEvent {
     Deleted,
     MovedAway,

@@ -25,6 +25,8 @@ pub(super) struct Baseline {
     pub(super) replaced: BTreeSet<PathBuf>,
     /// All files but those in a frozen folder.
     pub(super) saved: Files,
+    /// What some of them were before the user's git last took them over.
+    pub(super) before_checkouts: Files,
     /// The folders that hold the roots of those files, by their identity.
     pub(super) folders: BTreeMap<u64, PathBuf>,
     pub(super) git_folders: BTreeSet<PathBuf>,
@@ -45,6 +47,9 @@ pub(super) enum Origin {
     UsersWrite,
     /// By way of a new file.
     UsersSave,
+    /// The same, by git.
+    UsersCheckout,
+    /// Whoever wrote it, the user has that version.
     UsersCommit,
     Unknown,
 }
@@ -113,11 +118,15 @@ impl Baseline {
             _ if file.status.has_other_names => return,
             Origin::UsersCommit => {}
             _ if is_acceptable => {}
-            Origin::UsersSave if was_frozen => _ = self.replaced.insert(path.clone()),
+            Origin::UsersSave | Origin::UsersCheckout if was_frozen => _ = self.replaced.insert(path.clone()),
             _ => return,
         }
         self.frozen.insert(path.clone(), identity_of(&file.status));
-        self.saved.insert(path.clone(), file.clone());
+        let earlier = self.saved.insert(path.clone(), file.clone());
+        match (origin, earlier) {
+            (Origin::UsersCheckout, Some(earlier)) => _ = self.before_checkouts.entry(path.clone()).or_insert(earlier),
+            _ => _ = self.before_checkouts.remove(path),
+        }
     }
 
     /// A root that another command has replaced or deleted is no longer frozen for this one.

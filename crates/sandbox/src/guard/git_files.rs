@@ -10,7 +10,7 @@ use toolcrib_git::{Config, Repository, Setting};
 use super::files::Saved;
 
 /// Without a subsection. None of them names a program or another file.
-const HARMLESS_KEYS: [&str; 39] = [
+const HARMLESS_KEYS: [&str; 40] = [
     "core.repositoryformatversion",
     "core.filemode",
     "core.bare",
@@ -28,6 +28,7 @@ const HARMLESS_KEYS: [&str; 39] = [
     "user.email",
     "commit.gpgsign",
     "remote.url",
+    "remote.pushurl",
     "remote.fetch",
     "remote.tagopt",
     "remote.promisor",

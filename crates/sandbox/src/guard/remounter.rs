@@ -12,22 +12,23 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec};
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags};
 use toolcrib_fs::Kind;
 
-use super::Guard;
 use super::baseline::Origin;
 use super::files::{self, Saved};
 use super::known::Commits;
 use super::replacement::{Replacement, Way};
 use super::running::Running;
+use super::{Guard, git_files};
 use crate::backend::{self, FolderWatcher};
 use crate::links::{name_in, status_at};
 
 /// Between two looks, so that a program which writes a log does not keep the thread busy.
 const REST: Duration = Duration::from_millis(1);
 /// For a file that is still being written.
-const RETRY: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+const RETRY: Duration = Duration::from_millis(5);
 
 #[derive(Debug)]
 pub(super) struct Remounter {
@@ -102,29 +103,39 @@ impl Remounter {
     }
 
     fn read_if_finished(&self, path: &Path) -> Option<Arc<Saved>> {
-        let is_finished = is_file(path) && !self.watcher.is_open_for_writing(path);
-        is_finished.then(|| files::read_one(path))?
+        if !is_file(path) || self.watcher.is_open_for_writing(path) {
+            return None;
+        }
+        // A file is there a moment before its maker has it open.
+        let is_unfinished = matches!(self.pending.get(path), Some(Replacement::Done { is_unfinished: true, .. }));
+        files::read_one(path).filter(|file| !is_unfinished || file.status.size > 0)
     }
 }
 
 fn follow(guard: &Weak<Guard>, events: &OwnedFd, dropped: &PipeReader) -> Option<()> {
-    let mut timeout = None;
     loop {
         let mut ready = [PollFd::new(events, PollFlags::IN), PollFd::new(dropped, PollFlags::IN)];
-        rustix::io::retry_on_intr(|| rustix::event::poll(&mut ready, timeout)).ok()?;
-        timeout = take_turn(&*guard.upgrade()?);
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut ready, None)).ok()?;
+        while take_turn(&*guard.upgrade()?) == Turn::AwaitsWriter {
+            thread::sleep(RETRY);
+        }
         thread::sleep(REST);
     }
 }
 
-/// Gives the time after which it has to look again, even without an event.
-fn take_turn(guard: &Guard) -> Option<&'static Timespec> {
+#[derive(PartialEq)]
+enum Turn {
+    Done,
+    AwaitsWriter,
+}
+
+fn take_turn(guard: &Guard) -> Turn {
     let running = guard.catch_up();
-    let mut remounter = guard.remounter.as_ref()?.lock();
+    let Some(mut remounter) = guard.remounter.as_ref().map(Mutex::lock) else { return Turn::Done };
     if running.restricted().next().is_none() {
         remounter.watcher.unwatch_all();
     }
-    remounter.pending.keys().any(|path| is_file(path)).then_some(&RETRY)
+    if remounter.pending.keys().any(|path| is_file(path)) { Turn::AwaitsWriter } else { Turn::Done }
 }
 
 /// Or a link.
@@ -133,15 +144,21 @@ fn is_file(path: &Path) -> bool {
 }
 
 fn origin_of(file: &Arc<Saved>, replacement: Replacement, running: &Running, guard: &Guard) -> Origin {
+    let is_gits = git_files::is_gits(&file.root, &running.git_folders());
     let is_among = |commits| {
         guard.note_tips(running, &running.git_folders());
         guard.known.has_committed(file, commits, &*guard.enclosure)
     };
     match replacement {
         Replacement::None => Origin::UsersWrite,
-        Replacement::Once { way: Way::Rename, .. } => Origin::UsersSave,
-        // The user may have pulled the commit just now.
-        Replacement::Once { way: Way::Deletion, .. } if is_among(Commits::Anyones) => Origin::UsersSave,
+        Replacement::Done { way: Way::Rename, .. } => Origin::UsersSave,
+        // Tools rewrite git's config all the time, and a job's `git config` looks the same.
+        _ if is_gits => Origin::Unknown,
+        Replacement::Done { way: Way::Renames, .. } => Origin::UsersSave,
+        // The user may have pulled the commit just now, with their changes put aside meanwhile.
+        Replacement::Done { way: Way::Deletion, .. } if is_among(Commits::AnyonesMergedWith(running.last_edits())) => {
+            Origin::UsersCheckout
+        }
         Replacement::Unclear if is_among(Commits::Users) => Origin::UsersCommit,
         _ => Origin::Unknown,
     }

@@ -16,19 +16,21 @@ pub(super) enum Replacement {
         when: Instant,
         way: Way,
     },
-    /// One new file has come, and has had one writer.
-    Once {
+    /// Each new file has had one writer.
+    Done {
         way: Way,
         is_unfinished: bool,
     },
     Unclear,
 }
 
-/// How the old file went.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How the old file went. Each is less plainly the user's than the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Way {
     /// As with an editor, which moves the new one over it or keeps it as a backup.
     Rename,
+    /// As with a script.
+    Renames,
     /// As with git's checkout. But after a plain `rm`, a job may have made the new one.
     Deletion,
 }
@@ -37,15 +39,23 @@ impl Replacement {
     pub(super) fn after(self, event: FileEvent, now: Instant) -> Self {
         match (self, event) {
             (Self::None, FileEvent::Modified | FileEvent::Written) => self,
-            (Self::None, FileEvent::MovedAway) => Self::Begun { when: now, way: Way::Rename },
-            (Self::None, FileEvent::Deleted) => Self::Begun { when: now, way: Way::Deletion },
-            (Self::None, FileEvent::Arrived { is_unfinished }) => Self::Once { way: Way::Rename, is_unfinished },
+            (Self::None, _) => Self::start(Way::Rename, event, now),
             (Self::Begun { when, way }, FileEvent::Arrived { is_unfinished }) if now - when <= MAX_GAP => {
-                Self::Once { way, is_unfinished }
+                Self::Done { way, is_unfinished }
             }
-            (Self::Once { is_unfinished: true, .. }, FileEvent::Modified) => self,
-            (Self::Once { is_unfinished: true, way }, FileEvent::Written) => Self::Once { way, is_unfinished: false },
+            (Self::Done { is_unfinished: true, .. }, FileEvent::Modified) => self,
+            (Self::Done { is_unfinished: true, way }, FileEvent::Written) => Self::Done { way, is_unfinished: false },
+            (Self::Done { is_unfinished: false, way }, _) => Self::start(way.max(Way::Renames), event, now),
             _ => Self::Unclear,
+        }
+    }
+
+    fn start(way: Way, event: FileEvent, when: Instant) -> Self {
+        match event {
+            FileEvent::MovedAway => Self::Begun { when, way },
+            FileEvent::Deleted => Self::Begun { when, way: Way::Deletion },
+            FileEvent::Arrived { is_unfinished } => Self::Done { way, is_unfinished },
+            FileEvent::Modified | FileEvent::Written => Self::Unclear,
         }
     }
 }
@@ -65,16 +75,18 @@ mod tests {
     }
 
     #[test]
-    fn one_save_is_clear_and_any_more_is_not() {
+    fn a_save_is_clear_and_a_write_after_it_is_not() {
         for (save, way) in [
             (&[MOVED_HERE][..], Way::Rename),
             (&[MADE, Written], Way::Rename),
             (&[MovedAway, MADE, Modified, Modified, Written], Way::Rename),
             (&[Modified, Written, MovedAway, MOVED_HERE], Way::Rename),
+            (&[MOVED_HERE, MOVED_HERE], Way::Renames),
+            (&[Deleted, MADE, Written, MOVED_HERE], Way::Deletion),
             (&[Deleted, MADE, Modified, Written], Way::Deletion),
         ] {
-            assert_eq!(after(save, 0), Replacement::Once { way, is_unfinished: false });
-            for more in [Modified, Written, Deleted, MovedAway, MADE, MOVED_HERE] {
+            assert_eq!(after(save, 0), Replacement::Done { way, is_unfinished: false });
+            for more in [Modified, Written] {
                 assert_eq!(after(&[save, &[more]].concat(), 0), Replacement::Unclear, "{save:?}, {more:?}");
             }
         }
@@ -82,7 +94,7 @@ mod tests {
 
     #[test]
     fn a_new_file_has_to_follow_the_old_one_within_250_ms() {
-        assert_eq!(after(&[MovedAway, MADE], 250), Replacement::Once { way: Way::Rename, is_unfinished: true });
+        assert_eq!(after(&[MovedAway, MADE], 250), Replacement::Done { way: Way::Rename, is_unfinished: true });
         assert_eq!(after(&[MovedAway, MADE], 251), Replacement::Unclear);
     }
 }

@@ -126,6 +126,12 @@ impl Running {
         self.baselines.values().flat_map(|baseline| baseline.git_folders.clone()).collect()
     }
 
+    /// The guarded files as they were before any checkout that came last.
+    pub(super) fn last_edits(&self) -> Files {
+        let saved = self.baselines.values().flat_map(|baseline| baseline.saved.clone());
+        saved.chain(self.baselines.values().flat_map(|baseline| baseline.before_checkouts.clone())).collect()
+    }
+
     pub(super) fn restricts(&self, path: &Path) -> bool {
         self.baselines.values().any(|baseline| baseline.restricted.contains_key(path))
     }

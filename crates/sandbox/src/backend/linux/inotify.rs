@@ -1,6 +1,6 @@
 //! Linux's events for the names in a few folders.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::io;
 use std::mem::MaybeUninit;
@@ -14,13 +14,11 @@ use rustix::io::Errno;
 use super::system;
 use crate::backend::{FileEvent, FolderWatcher};
 
-/// The kernel merges an event with an unread one just like it, so writers are counted as they open a file.
 const EVENTS: WatchFlags = WatchFlags::CREATE
     .union(WatchFlags::DELETE)
     .union(WatchFlags::MOVE)
-    .union(WatchFlags::OPEN)
     .union(WatchFlags::MODIFY)
-    .union(WatchFlags::CLOSE);
+    .union(WatchFlags::CLOSE_WRITE);
 /// A program that makes files without a pause must not keep a reader here for ever.
 const MAX_EVENTS: usize = 100_000;
 
@@ -39,53 +37,34 @@ impl Inotify {
     }
 }
 
-/// The files that were made, and that no writer has closed yet.
+/// The files that were made, until their writer has closed them.
 #[derive(Debug, Default)]
 struct NewFiles {
-    /// How often each is open.
-    open_counts: HashMap<PathBuf, usize>,
-    /// That of one which is between the two halves of a move, with the cookie that ties them together.
-    moving: Option<(u32, usize)>,
+    paths: HashSet<PathBuf>,
+    /// It ties together the two halves of the last move of one.
+    cookie: Option<u32>,
 }
 
 impl NewFiles {
-    fn translate(&mut self, path: &Path, flags: ReadFlags, cookie: u32) -> Vec<FileEvent> {
-        match flags - ReadFlags::ISDIR {
-            ReadFlags::CREATE => self.arrive(path, Some(0)),
-            ReadFlags::MOVED_TO => {
-                let moved = self.moving.take_if(|(of_first_half, _)| *of_first_half == cookie);
-                self.arrive(path, moved.map(|(_, count)| count))
-            }
-            ReadFlags::MOVED_FROM => {
-                self.moving = self.open_counts.remove(path).map(|count| (cookie, count));
-                vec![FileEvent::MovedAway]
-            }
-            ReadFlags::DELETE => {
-                self.open_counts.remove(path);
-                vec![FileEvent::Deleted]
-            }
-            ReadFlags::MODIFY => vec![FileEvent::Modified],
-            ReadFlags::OPEN => self.count(path, 1),
-            ReadFlags::CLOSE_NOWRITE => self.count(path, -1),
-            // It may stand for all who had the file open.
-            ReadFlags::CLOSE_WRITE => vec![FileEvent::Written; self.open_counts.remove(path).unwrap_or(0).max(1)],
-            _ => Vec::new(),
+    fn translate(&mut self, path: &Path, flags: ReadFlags, cookie: u32) -> FileEvent {
+        if flags == ReadFlags::MODIFY {
+            return FileEvent::Modified;
         }
-    }
-
-    fn arrive(&mut self, path: &Path, open_count: Option<usize>) -> Vec<FileEvent> {
-        match open_count {
-            Some(count) => self.open_counts.insert(path.to_owned(), count),
-            None => self.open_counts.remove(path),
-        };
-        vec![FileEvent::Arrived { is_unfinished: open_count.is_some() }]
-    }
-
-    fn count(&mut self, path: &Path, change: isize) -> Vec<FileEvent> {
-        if let Some(count) = self.open_counts.get_mut(path) {
-            *count = count.saturating_add_signed(change);
+        let was_new = self.paths.remove(path);
+        if flags.intersects(ReadFlags::CREATE | ReadFlags::MOVED_TO) {
+            let is_unfinished = flags == ReadFlags::CREATE || self.cookie == Some(cookie);
+            if is_unfinished {
+                self.paths.insert(path.to_owned());
+            }
+            FileEvent::Arrived { is_unfinished }
+        } else if flags.contains(ReadFlags::MOVED_FROM) {
+            self.cookie = was_new.then_some(cookie);
+            FileEvent::MovedAway
+        } else if flags.contains(ReadFlags::CLOSE_WRITE) {
+            FileEvent::Written
+        } else {
+            FileEvent::Deleted
         }
-        Vec::new()
     }
 }
 
@@ -126,8 +105,8 @@ impl FolderWatcher for Inotify {
             let (Some(folder), Some(name)) = (self.folders.get(&raw.wd()), raw.file_name()) else { continue };
             let path = folder.join(OsStr::from_bytes(name.to_bytes()));
 
-            let translated = self.new_files.translate(&path, flags, raw.cookie());
-            events.extend(translated.into_iter().map(|event| (path.clone(), event)));
+            let event = self.new_files.translate(&path, flags, raw.cookie());
+            events.push((path, event));
         }
         self.new_files = NewFiles::default();
         None
@@ -142,29 +121,27 @@ impl FolderWatcher for Inotify {
 #[cfg(test)]
 mod tests {
     use std::fs::{self, File};
-    use std::io::Write;
 
+    use super::FileEvent::{Arrived, MovedAway, Written};
     use super::*;
 
     #[test]
-    fn two_writers_that_close_at_once_are_two_and_a_reader_is_none() {
-        for (second, writers) in [(File::options().append(true).clone(), 2), (File::options().read(true).clone(), 1)] {
-            let folder = tempfile::tempdir().unwrap();
-            let path = folder.path().canonicalize().unwrap().join("file");
-            let mut watcher = Inotify::new().unwrap();
-            watcher.watch(path.parent().unwrap()).unwrap();
+    fn a_file_that_is_moved_before_it_is_closed_arrives_unfinished() {
+        let folder = tempfile::tempdir().unwrap();
+        let [temp, file] = ["temp", "file"].map(|name| folder.path().canonicalize().unwrap().join(name));
+        let mut watcher = Inotify::new().unwrap();
+        watcher.watch(file.parent().unwrap()).unwrap();
 
-            let mut first = File::create(&path).unwrap();
-            first.write_all(b"text").unwrap();
-            drop(second.open(&path).unwrap());
-            assert!(watcher.is_open_for_writing(&path));
-            drop(first);
-            // A child that another test starts has a copy of each descriptor for a moment.
-            while watcher.is_open_for_writing(&path) {}
-            fs::remove_file(&path).unwrap();
+        let writer = File::create(&temp).unwrap();
+        fs::rename(&temp, &file).unwrap();
+        assert!(watcher.is_open_for_writing(&file));
+        drop(writer);
+        // A child that another test starts has a copy of each descriptor for a moment.
+        while watcher.is_open_for_writing(&file) {}
+        fs::rename(&file, &temp).unwrap();
 
-            let events = watcher.take_events().unwrap();
-            assert_eq!(events.iter().filter(|(_, event)| matches!(event, FileEvent::Written)).count().min(2), writers);
-        }
+        let events: Vec<_> = watcher.take_events().unwrap().into_iter().map(|(_, event)| event).collect();
+        let [unfinished, finished] = [true, false].map(|is_unfinished| Arrived { is_unfinished });
+        assert_eq!(events, [unfinished, MovedAway, unfinished, Written, MovedAway, finished]);
     }
 }

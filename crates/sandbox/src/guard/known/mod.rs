@@ -31,11 +31,10 @@ pub(super) struct Known {
     tips: Mutex<Tips>,
 }
 
-#[derive(Clone, Copy)]
 pub(super) enum Commits {
     Users,
-    /// And any merge of them.
-    Anyones,
+    /// And any merge of them and of these files.
+    AnyonesMergedWith(Files),
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -150,10 +149,11 @@ impl Known {
     pub(super) fn has_committed(&self, file: &Arc<Saved>, commits: Commits, enclosure: &dyn Enclosure) -> bool {
         let (tips, merged_with) = self.ledger.read(|ledger| match commits {
             Commits::Users => (ledger.users_tips.clone(), None),
-            Commits::Anyones => ([&ledger.users_tips[..], &ledger.commands_tips].concat(), Some(Files::new())),
+            Commits::AnyonesMergedWith(files) => {
+                ([&ledger.users_tips[..], &ledger.commands_tips].concat(), Some(files))
+            }
         });
-        let is_of_git = file.root.iter().any(|name| name == ".git");
-        !is_of_git && !committed(&[(&file.root, file)], &tips, merged_with.as_ref(), enclosure).is_empty()
+        !committed(&[(&file.root, file)], &tips, merged_with.as_ref(), enclosure).is_empty()
     }
 }
 

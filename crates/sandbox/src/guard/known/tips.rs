@@ -1,4 +1,4 @@
-//! The commits that the branches, tags and stashes of repositories point to.
+//! The commits that the branches, tags, stashes and last fetches of repositories point to.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use toolcrib_git::ObjectId;
 use crate::search::list;
 
 /// In a git folder. Only the last of the stashes is a ref.
-const PLACES: [&str; 4] = ["HEAD", "packed-refs", "refs", "logs/refs/stash"];
+const PLACES: [&str; 5] = ["HEAD", "FETCH_HEAD", "packed-refs", "refs", "logs/refs/stash"];
 const MAX_FILE_MEGABYTES: u64 = 64;
 
 /// The files that name them, as they last were.
