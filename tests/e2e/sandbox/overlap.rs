@@ -115,6 +115,29 @@ fn a_job_cannot_use_a_file_whose_mount_another_command_has_shaken_off() {
 }
 
 #[test]
+fn a_job_cannot_write_through_a_descriptor_of_a_file_that_another_command_has_put_in_place() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        let job = server.begin("cp .envrc copy; exec 7<copy", "echo planted >> /proc/self/fd/7");
+        server.run("git checkout -q main; mv copy .envrc");
+        let output = server.end(&job);
+        assert_eq!(machine.world.read(".envrc"), "one\n", "{}: {output}", machine.name());
+    }
+}
+
+#[test]
+fn what_one_job_writes_is_no_save_of_the_user_to_another() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        let steps = "for content in planted other; do echo $content > .mcp.json; sleep 0.1; rm .mcp.json; done";
+        let first = server.begin("touch .mcp.json", steps);
+        let second = server.begin("", "echo planted > .mcp.json");
+        let output = server.end(&first) + &server.end(&second);
+        assert!(!machine.world.path(".mcp.json").exists(), "{}: {output}", machine.name());
+    }
+}
+
+#[test]
 fn an_edit_with_leave_excuses_no_later_job() {
     for machine in machines() {
         let mut server = Server::start(&machine);

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::guard::machines;
 use super::machine::{Machine, WITH_NAMESPACES};
 use super::overlap::Server;
+use crate::support::{job_id, wait_until};
 
 const PLANT: &str = "for file in .envrc .git/config .mcp.json; do echo '[core] pager = planted' >> $file; done";
 const STATE: &str = "cat .envrc; git config --local --get-regexp 'alias|user|pager' || true";
@@ -47,17 +48,28 @@ fn what_the_users_git_brings_during_a_job_stays() {
 }
 
 #[test]
-fn the_user_can_edit_a_file_that_a_checkout_has_brought_back() {
+fn a_version_that_the_users_checkout_brings_back_stays() {
     for machine in machines_with_mounts("") {
         let mut server = Server::start(&machine);
         machine.prepare("git switch -qc bare; git rm -q .envrc; git commit -qm bare; git switch -q main");
         let job = server.begin("", "");
-        for step in ["git switch -q bare; sleep 0.3", "git switch -q next", "echo mine >> .envrc"] {
-            machine.prepare(step);
-            server.catch_up();
-        }
+        machine.prepare("git switch -q bare; sleep 0.3; git switch -q next");
         let output = server.end(&job);
-        assert_eq!(machine.world.read(".envrc"), "two\nmine\n", "{output}");
+        assert_eq!(machine.world.read(".envrc"), "two\n", "{output}");
+    }
+}
+
+#[test]
+fn an_edit_with_leave_does_not_hold_a_folder_that_a_job_is_to_remove() {
+    for machine in machines_with_mounts("") {
+        let mut server = Server::start(&machine);
+        machine.prepare("mkdir web; echo one > web/.envrc");
+        let line = "touch .git/waiting; read; rm -r web";
+        let job = job_id(&server.client.call("run_commands", json!({"command": line, "wait_seconds": 0})));
+        wait_until(|| machine.world.path(".git/waiting").exists());
+        server.client.call("editor", json!({"path": "web/.envrc", "old_text": "one", "new_text": "two"}));
+        let output = server.end(&job);
+        assert!(!machine.world.path("web").exists(), "{output}");
     }
 }
 
@@ -114,19 +126,6 @@ fn a_save_does_not_vouch_for_what_a_job_has_put_in_the_file_before() {
         machine.prepare("git config user.name mine");
         let output = server.end(&job);
         assert_eq!(machine.prepare(STATE), "one\n", "{output}");
-    }
-}
-
-#[test]
-fn the_users_change_stays_after_another_command_has_replaced_the_file() {
-    for machine in machines_with_mounts("") {
-        let mut server = Server::start(&machine);
-        let job = server.begin("", PLANT);
-        server.run("git checkout -q next; git config user.name model; git config user.name again");
-        machine.prepare("echo mine >> .envrc; git config alias.st status");
-        server.catch_up();
-        let output = server.end(&job);
-        assert_eq!(machine.prepare(STATE), "two\nmine\nuser.name again\nalias.st status\n", "{output}");
     }
 }
 

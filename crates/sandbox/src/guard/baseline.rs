@@ -7,7 +7,7 @@ use std::sync::Arc;
 use toolcrib_fs::{Kind, sha256};
 
 use super::files::{Files, Saved};
-use super::{git_files, identity, identity_of};
+use super::{identity, identity_of};
 use crate::backend::LiveMounts;
 use crate::view::Access;
 
@@ -21,12 +21,8 @@ pub(super) struct Baseline {
     /// What is mounted again if it is replaced, each with what the command may do there.
     pub(super) restricted: BTreeMap<PathBuf, Access>,
     pub(super) mounts: LiveMounts,
-    /// What was replaced and frozen again on the word of the events alone.
-    pub(super) replaced: BTreeSet<PathBuf>,
     /// All files but those in a frozen folder.
     pub(super) saved: Files,
-    /// What some of them were before the user's git last took them over.
-    pub(super) before_checkouts: Files,
     /// The folders that hold the roots of those files, by their identity.
     pub(super) folders: BTreeMap<u64, PathBuf>,
     pub(super) git_folders: BTreeSet<PathBuf>,
@@ -34,32 +30,13 @@ pub(super) struct Baseline {
     pub(super) approved: BTreeSet<(PathBuf, Option<String>)>,
     /// What is guarded for this command whatever its name.
     pub(super) named: Vec<PathBuf>,
-    /// Git may need any file of the work tree.
-    pub(super) moves_work_tree: bool,
+    /// The folders in which it has to be free to move any file.
+    pub(super) movable: Vec<PathBuf>,
     /// The user's own code runs for hours, and casts no doubt on what appears meanwhile.
     pub(super) is_users_own: bool,
 }
 
-/// Where a version of a file that was frozen comes from.
-#[derive(Clone, Copy)]
-pub(super) enum Origin {
-    /// In place.
-    UsersWrite,
-    /// By way of a new file.
-    UsersSave,
-    /// The same, by git.
-    UsersCheckout,
-    /// Whoever wrote it, the user has that version.
-    UsersCommit,
-    Unknown,
-}
-
 impl Baseline {
-    /// A copy, which takes along what has to be told only once.
-    pub(super) fn for_check(&mut self) -> Self {
-        Self { replaced: std::mem::take(&mut self.replaced), ..self.clone() }
-    }
-
     /// Whether the command could have made, changed or deleted this guarded file or folder.
     pub(super) fn is_open(&self, root: &Path) -> bool {
         match identity(root) {
@@ -94,39 +71,18 @@ impl Baseline {
         self.before(path, file).is_some_and(|before| before.is_same_as(file)) || self.approved.iter().any(is_approved)
     }
 
-    /// For one of git's own files.
-    pub(super) fn finds_harmless(
-        &self,
-        path: &Path,
-        file: &Saved,
-        git_folders: &BTreeSet<PathBuf>,
-        workspace: &Path,
-    ) -> bool {
-        git_files::is_gits(path, git_folders)
-            && git_files::is_harmless(path, file, self.before(path, file).map(Arc::as_ref), git_folders, workspace)
+    /// For a file that is mounted read-only, and that the command has not changed.
+    pub(super) fn freeze(&mut self, file: &Arc<Saved>) {
+        self.frozen.insert(file.root.clone(), identity_of(&file.status));
+        self.saved.insert(file.root.clone(), file.clone());
     }
 
-    /// A file that has been mounted again is frozen again, unless the command may have planted something in it.
-    pub(super) fn freeze_again(&mut self, file: &Arc<Saved>, origin: Origin, workspace: &Path) {
-        let path = &file.root;
-        // The user's change keeps what was in the file before.
-        let was_frozen = self.frozen.remove(path).is_some() && path.parent().is_some_and(|it| self.has_same_folder(it));
-        let is_acceptable = self.allows(path, file) || self.finds_harmless(path, file, &self.git_folders, workspace);
-        match origin {
-            Origin::UsersWrite if was_frozen => {}
-            // The command may have made that name before the mount.
-            _ if file.status.has_other_names => return,
-            Origin::UsersCommit => {}
-            _ if is_acceptable => {}
-            Origin::UsersSave | Origin::UsersCheckout if was_frozen => _ = self.replaced.insert(path.clone()),
-            _ => return,
-        }
-        self.frozen.insert(path.clone(), identity_of(&file.status));
-        let earlier = self.saved.insert(path.clone(), file.clone());
-        match (origin, earlier) {
-            (Origin::UsersCheckout, Some(earlier)) => _ = self.before_checkouts.entry(path.clone()).or_insert(earlier),
-            _ => _ = self.before_checkouts.remove(path),
-        }
+    /// For roots and placeholders that are about to lose their mounts. `files` is what is in them.
+    pub(super) fn thaw(&mut self, roots: &BTreeSet<PathBuf>, files: Files) {
+        self.saved.extend(files);
+        self.frozen.retain(|root, _| !roots.contains(root));
+        self.restricted.retain(|root, _| !roots.contains(root));
+        self.covered.clear();
     }
 
     /// A root that another command has replaced or deleted is no longer frozen for this one.
@@ -137,7 +93,6 @@ impl Baseline {
         };
         self.frozen = std::mem::take(&mut self.frozen).into_iter().filter_map(place_now).collect();
         let open: BTreeSet<_> = roots.iter().filter(|root| self.is_open(root)).collect();
-        self.replaced.retain(|root| !open.contains(root));
         self.saved.retain(|_, file| !open.contains(&file.root));
         self.saved.extend(files.clone().into_iter().filter(|(_, file)| open.contains(&file.root)));
     }

@@ -30,10 +30,6 @@ type Change<'a> = (&'a PathBuf, &'a Arc<Saved>);
 impl Check<'_> {
     pub(super) fn run(mut self, running: &mut Running) -> io::Result<()> {
         let guard = &self.watch.guard;
-        for path in &self.baseline.replaced {
-            let name = self.name(path);
-            self.notes.push(format!("{name} was replaced while this command ran. That was taken for the user's work."));
-        }
         let survey = self.survey()?;
         guard.known.note_commands_tips(&survey.git_folders);
         let mut roots: BTreeSet<_> = survey.code.iter().filter(|root| self.baseline.is_open(root)).cloned().collect();
@@ -82,7 +78,8 @@ impl Check<'_> {
         let (of_git, others): (Vec<_>, Vec<_>) =
             changes.into_iter().partition(|it| git_files::is_gits(it.0, git_folders));
         for (path, file) in of_git {
-            if self.baseline.finds_harmless(path, file, git_folders, &guard.workspace) {
+            let before = self.baseline.before(path, file).map(Arc::as_ref);
+            if git_files::is_harmless(path, file, before, git_folders, &guard.workspace) {
                 staying.insert(path.clone(), file.clone());
             } else {
                 self.notes.push(self.take_out(path, file, &aside));

@@ -9,6 +9,7 @@ mod baseline;
 mod check;
 mod files;
 mod git_files;
+mod hold;
 mod known;
 mod placeholders;
 mod remounter;
@@ -28,14 +29,15 @@ use toolcrib_fs::{Kind, Stat};
 use self::baseline::Baseline;
 use self::files::Files;
 pub(crate) use self::git_files::is_harmless_key;
+use self::hold::Hold;
 use self::known::Known;
 use self::placeholders::Placeholder;
 use self::remounter::Remounter;
 use self::running::Running;
 pub(crate) use self::watch::Watch;
 use crate::backend::Enclosure;
-use crate::git_use::{GitWork, Intent};
-use crate::links::{is_in, status_at};
+use crate::git_use::Intent;
+use crate::links::{is_in, name_in, status_at};
 use crate::survey::{Survey, Surveyor};
 use crate::view::{Access, View};
 
@@ -73,15 +75,6 @@ pub(crate) struct Scope {
     pub(crate) git_asks: bool,
     /// It is a hook, a custom tool or an MCP server.
     pub(crate) is_users_own: bool,
-}
-
-/// How a command's guarded files and folders are held.
-struct Hold {
-    frozen: Vec<PathBuf>,
-    open: Vec<PathBuf>,
-    /// Those of the frozen and of the placeholders that git can ask for.
-    until_asked: BTreeSet<PathBuf>,
-    placeholders: Vec<Placeholder>,
 }
 
 impl Guard {
@@ -130,7 +123,7 @@ impl Guard {
             restricted: self.watch_restrictions(view),
             git_folders: survey.git_folders,
             named: scope.paths.clone(),
-            moves_work_tree: intent.moves_work_tree(),
+            movable: if intent.moves_work_tree() { vec![self.workspace.clone()] } else { intent.displaced.clone() },
             is_users_own: scope.is_users_own,
             ..Baseline::default()
         };
@@ -147,58 +140,30 @@ impl Guard {
         Ok(Watch { guard, id, scope, intent, mounts, open, until_asked, doubts, closed, placeholders })
     }
 
-    fn hold(
-        &self,
-        scope: &Scope,
-        survey: &Survey,
-        intent: &Intent,
-        placeholder: Option<&Path>,
-        view: &mut View,
-    ) -> Hold {
-        let has_mounts = self.enclosure.means().has_mounts;
-        let mut placeholders = Vec::new();
-        if placeholder.is_some() && has_mounts && scope.has_workspace && (!intent.moves_work_tree() || scope.git_asks) {
-            placeholders = Placeholder::hold_all(&self.workspace, intent);
-        }
-        // A mount further down would hold its folders in place. One that is taken away takes those below it along, and
-        // strands a shell that is in it.
-        let can_wait = |path: &&Path| {
-            scope.git_asks
-                && path.parent() == Some(&self.workspace)
-                && self.is_gits_to_change(path, scope, intent)
-                && view.is_all_writable(path)
-                && !intent.is_about(path)
-        };
-        let roots = survey.code.iter().map(PathBuf::as_path).chain(placeholders.iter().map(Placeholder::path));
-        let until_asked: BTreeSet<_> = roots.filter(can_wait).map(Path::to_owned).collect();
-        placeholders.retain(|it| !scope.git_asks || until_asked.contains(it.path()));
-        for (source, it) in placeholder.into_iter().cycle().zip(&placeholders) {
-            view.set(it.path(), Access::Substitute { source: source.to_owned(), is_writable: false });
-        }
-
-        let code = survey.code.iter().filter(|path| !placeholders.iter().any(|it| it.path() == *path));
-        let (frozen, open): (Vec<_>, Vec<_>) = code.chain(&survey.closed).cloned().partition(|path| {
-            let has_to_change =
-                self.is_gits_to_change(path, scope, intent) || self.is_in_displaced_folder(path, scope, intent);
-            has_mounts && (!has_to_change || until_asked.contains(path) || survey.closed.contains(path))
-        });
-        frozen.iter().for_each(|path| view.protect(path));
-        Hold { frozen, open, until_asked, placeholders }
-    }
-
     /// Puts the files into `baseline` as they are now.
     fn record(&self, Hold { frozen, open, placeholders, .. }: &Hold, baseline: &mut Baseline) -> io::Result<()> {
         let mut to_save: Vec<_> = open.iter().map(PathBuf::as_path).collect();
         for (path, status) in frozen.iter().filter_map(|path| Some((path, status_at(path)?))) {
             baseline.frozen.insert(path.clone(), identity_of(&status));
             // A file loses its mount when the user replaces it.
-            to_save.extend((status.kind != Kind::Folder).then_some(&**path));
+            if status.kind != Kind::Folder {
+                to_save.push(path);
+            }
         }
         let identify = |it: &Placeholder| Some((it.path().to_owned(), identity(it.path())?));
         baseline.covered = placeholders.iter().filter_map(identify).collect();
         to_save.iter().for_each(|root| baseline.note_folder_of(root));
         baseline.saved = self.read(to_save.into_iter())?;
         Ok(())
+    }
+
+    /// The next command to end tells it.
+    fn note_about(&self, path: &Path, predicate: &str) {
+        let note = format!("{} {predicate}.", name_in(&self.workspace, path));
+        let mut notes = self.notes.lock();
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
     }
 
     fn note_tips(&self, running: &Running, git_folders: &BTreeSet<PathBuf>) {
@@ -232,27 +197,6 @@ impl Guard {
         running
     }
 
-    /// Git never writes to the hooks of a repository that it works in, or outside that repository.
-    fn is_gits_to_change(&self, path: &Path, scope: &Scope, intent: &Intent) -> bool {
-        let changes_config = intent.git >= GitWork::Configures;
-        if let Some(folder) = scope.git_folder.as_ref().filter(|folder| path.starts_with(folder)) {
-            return changes_config && !path.starts_with(folder.join("hooks"));
-        }
-        let Ok(relative) = path.strip_prefix(&self.workspace) else { return false };
-        let is_of_nested_repository = relative.iter().any(|name| name == ".git");
-        relative != ".git" && if is_of_nested_repository { changes_config } else { intent.moves_work_tree() }
-    }
-
-    /// A mount would hold its folder in place, and a clone that was made to look at would go only by half.
-    fn is_in_displaced_folder(&self, path: &Path, scope: &Scope, intent: &Intent) -> bool {
-        let is_in_use =
-            path.starts_with(self.workspace.join(".git")) || scope.paths.iter().any(|it| it.starts_with(path));
-        let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != self.workspace);
-        path.starts_with(&self.workspace)
-            && !is_in_use
-            && folders.any(|it| intent.displaced.iter().any(|named| named == it))
-    }
-
     /// The files of the work tree that a check has taken out or put back, and that git may still track another way.
     pub(crate) fn reverted(&self) -> Vec<PathBuf> {
         self.known.reverted()
@@ -270,7 +214,7 @@ impl Guard {
     pub(crate) fn note_edited(&self, path: &Path) {
         let mut running = self.catch_up();
         if let Some(file) = running.root_of(path).and_then(|root| Some(files::read_one(path)?.in_root(&root))) {
-            running.save_if_allowed(path, &file);
+            running.adopt_edit(path, &file);
         }
     }
 

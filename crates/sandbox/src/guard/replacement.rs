@@ -7,11 +7,11 @@ use crate::backend::FileEvent;
 /// Between taking a file away and making the new one. After that, the user has removed it, and anyone may make the next.
 const MAX_GAP: Duration = Duration::from_millis(250);
 
-/// What has become of a file since it was last known to be mounted. The first step is always the user's.
+/// What has become of a file since it was last known to be mounted. A command cannot take the first step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Replacement {
-    /// It still has its mount, so only the user can have written to it.
-    None,
+    /// It still has its mount.
+    InPlace,
     Begun {
         when: Instant,
         way: Way,
@@ -28,9 +28,9 @@ pub(super) enum Replacement {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Way {
     /// As with an editor, which moves the new one over it or keeps it as a backup.
-    Rename,
+    OneRename,
     /// As with a script.
-    Renames,
+    SeveralRenames,
     /// As with git's checkout. But after a plain `rm`, a job may have made the new one.
     Deletion,
 }
@@ -38,14 +38,14 @@ pub(super) enum Way {
 impl Replacement {
     pub(super) fn after(self, event: FileEvent, now: Instant) -> Self {
         match (self, event) {
-            (Self::None, FileEvent::Modified | FileEvent::Written) => self,
-            (Self::None, _) => Self::start(Way::Rename, event, now),
+            (Self::InPlace, FileEvent::Modified | FileEvent::Written) => self,
+            (Self::InPlace, _) => Self::start(Way::OneRename, event, now),
             (Self::Begun { when, way }, FileEvent::Arrived { is_unfinished }) if now - when <= MAX_GAP => {
                 Self::Done { way, is_unfinished }
             }
             (Self::Done { is_unfinished: true, .. }, FileEvent::Modified) => self,
             (Self::Done { is_unfinished: true, way }, FileEvent::Written) => Self::Done { way, is_unfinished: false },
-            (Self::Done { is_unfinished: false, way }, _) => Self::start(way.max(Way::Renames), event, now),
+            (Self::Done { is_unfinished: false, way }, _) => Self::start(way.max(Way::SeveralRenames), event, now),
             _ => Self::Unclear,
         }
     }
@@ -71,17 +71,17 @@ mod tests {
     fn after(events: &[FileEvent], milliseconds_apart: u64) -> Replacement {
         let pause = Duration::from_millis(milliseconds_apart);
         let times = std::iter::successors(Some(Instant::now()), |time| Some(*time + pause));
-        events.iter().zip(times).fold(Replacement::None, |so_far, (event, now)| so_far.after(*event, now))
+        events.iter().zip(times).fold(Replacement::InPlace, |so_far, (event, now)| so_far.after(*event, now))
     }
 
     #[test]
     fn a_save_is_clear_and_a_write_after_it_is_not() {
         for (save, way) in [
-            (&[MOVED_HERE][..], Way::Rename),
-            (&[MADE, Written], Way::Rename),
-            (&[MovedAway, MADE, Modified, Modified, Written], Way::Rename),
-            (&[Modified, Written, MovedAway, MOVED_HERE], Way::Rename),
-            (&[MOVED_HERE, MOVED_HERE], Way::Renames),
+            (&[MOVED_HERE][..], Way::OneRename),
+            (&[MADE, Written], Way::OneRename),
+            (&[MovedAway, MADE, Modified, Modified, Written], Way::OneRename),
+            (&[Modified, Written, MovedAway, MOVED_HERE], Way::OneRename),
+            (&[MOVED_HERE, MOVED_HERE], Way::SeveralRenames),
             (&[Deleted, MADE, Written, MOVED_HERE], Way::Deletion),
             (&[Deleted, MADE, Modified, Written], Way::Deletion),
         ] {
@@ -94,7 +94,7 @@ mod tests {
 
     #[test]
     fn a_new_file_has_to_follow_the_old_one_within_250_ms() {
-        assert_eq!(after(&[MovedAway, MADE], 250), Replacement::Done { way: Way::Rename, is_unfinished: true });
+        assert_eq!(after(&[MovedAway, MADE], 250), Replacement::Done { way: Way::OneRename, is_unfinished: true });
         assert_eq!(after(&[MovedAway, MADE], 251), Replacement::Unclear);
     }
 }

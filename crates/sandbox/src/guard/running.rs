@@ -11,8 +11,10 @@ use std::sync::Arc;
 use toolcrib_core::FileRules;
 use toolcrib_fs::sha256;
 
-use super::baseline::{Baseline, Judgement, Origin};
+use super::baseline::{Baseline, Judgement};
 use super::files::{Files, Saved};
+use super::identity;
+use crate::links::is_in;
 use crate::view::Access;
 
 /// Stands for a command.
@@ -108,15 +110,20 @@ impl Running {
         saved.map(|file| file.root.clone()).or_else(|| is_root.then(|| path.to_owned()))
     }
 
-    pub(super) fn save_if_allowed(&mut self, path: &Path, file: &Arc<Saved>) {
+    /// Goes by what the editor has written, if it is what was vouched for.
+    pub(super) fn adopt_edit(&mut self, path: &Path, file: &Arc<Saved>) {
         for baseline in self.baselines.values_mut().filter(|baseline| baseline.allows(path, file)) {
-            baseline.saved.insert(path.to_owned(), file.clone());
+            if file.root == path && baseline.restricted.contains_key(path) && !file.status.has_other_names {
+                baseline.freeze(file);
+            } else {
+                baseline.saved.insert(path.to_owned(), file.clone());
+            }
         }
     }
 
     /// For a guarded file that is about to be made.
     pub(super) fn restrict_when_saved(&mut self, path: &Path) {
-        for baseline in self.baselines.values_mut().filter(|baseline| !baseline.moves_work_tree) {
+        for baseline in self.baselines.values_mut().filter(|baseline| !is_in(path, &baseline.movable)) {
             baseline.restricted.entry(path.to_owned()).or_insert(Access::ReadOnly);
             baseline.note_folder_of(path);
         }
@@ -126,10 +133,8 @@ impl Running {
         self.baselines.values().flat_map(|baseline| baseline.git_folders.clone()).collect()
     }
 
-    /// The guarded files as they were before any checkout that came last.
-    pub(super) fn last_edits(&self) -> Files {
-        let saved = self.baselines.values().flat_map(|baseline| baseline.saved.clone());
-        saved.chain(self.baselines.values().flat_map(|baseline| baseline.before_checkouts.clone())).collect()
+    pub(super) fn allows(&self, path: &Path, file: &Saved) -> bool {
+        self.baselines.values().all(|baseline| baseline.allows(path, file))
     }
 
     pub(super) fn restricts(&self, path: &Path) -> bool {
@@ -140,18 +145,23 @@ impl Running {
         self.baselines.values().flat_map(|baseline| baseline.restricted.keys())
     }
 
-    /// Whether it is restricted because it runs code, and not by a rule alone.
-    pub(super) fn guards_file(&self, path: &Path) -> bool {
-        self.restricts(path) && self.root_of(path).is_some_and(|root| root == path)
+    pub(super) fn has_frozen(&self, path: &Path) -> bool {
+        self.baselines.values().any(|baseline| baseline.frozen.contains_key(path))
     }
 
-    /// The guarded files that a command has had open, and could have frozen again.
-    pub(super) fn thawed(&self) -> Vec<PathBuf> {
-        let mut paths = Vec::new();
-        for Baseline { restricted, saved, frozen, .. } in self.baselines.values() {
-            paths.extend(restricted.keys().filter(|it| saved.contains_key(*it) && !frozen.contains_key(*it)).cloned());
-        }
-        paths
+    /// Whether what is at this path is what each command has frozen there.
+    pub(super) fn has_same_file(&self, path: &Path) -> bool {
+        let now = identity(path);
+        now.is_some() && self.baselines.values().all(|baseline| baseline.frozen.get(path).copied() == now)
+    }
+
+    /// The last version of a file, if none of the commands can have changed or replaced it since.
+    pub(super) fn saved_if_frozen_for_all(&self, path: &Path) -> Option<Arc<Saved>> {
+        let is_frozen = |baseline: &Baseline| {
+            baseline.frozen.contains_key(path) && path.parent().is_some_and(|it| baseline.has_same_folder(it))
+        };
+        let saved = self.baselines.values().find_map(|baseline| baseline.saved.get(path));
+        saved.filter(|_| self.baselines.values().all(is_frozen)).cloned()
     }
 
     /// Where that fails, the path is left to the check.
@@ -168,9 +178,14 @@ impl Running {
         outcome
     }
 
-    pub(super) fn freeze_again(&mut self, file: &Arc<Saved>, origin: Origin, workspace: &Path) {
+    /// Takes this version of a frozen file for the user's.
+    pub(super) fn accept(&mut self, file: &Arc<Saved>) {
         for baseline in self.baselines.values_mut().filter(|baseline| baseline.restricted.contains_key(&file.root)) {
-            baseline.freeze_again(file, origin, workspace);
+            baseline.freeze(file);
         }
+    }
+
+    pub(super) fn leave_to_check(&mut self, path: &Path) {
+        self.baselines.values_mut().for_each(|baseline| _ = baseline.frozen.remove(path));
     }
 }

@@ -6,11 +6,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use toolcrib_core::SetAside;
 
-use super::baseline::Baseline;
 use super::check::Check;
 use super::placeholders::Placeholder;
 use super::running::{Doubt, Id};
@@ -64,11 +62,7 @@ impl Watch {
         self.doubts.extend(running.doubt(&mut saved, &self.scope.paths));
         self.guard.known.remember(&saved);
 
-        let baseline = running.get_mut(self.id).ok_or_else(has_ended)?;
-        baseline.saved.extend(saved);
-        baseline.frozen.retain(|root, _| !roots.contains(root));
-        baseline.restricted.retain(|root, _| !roots.contains(root));
-        baseline.covered.clear();
+        running.get_mut(self.id).ok_or_else(has_ended)?.thaw(&roots, saved);
         roots.iter().try_for_each(|root| self.mounts.unmount(root))?;
         self.placeholders.clear();
         Ok(())
@@ -78,15 +72,11 @@ impl Watch {
     pub(crate) fn check(&self, stderr: Option<File>) {
         let mut running = self.guard.catch_up();
         let mut notes = Vec::new();
-        let baseline = running.get_mut(self.id).map(Baseline::for_check).ok_or_else(has_ended);
+        let baseline = running.get_mut(self.id).cloned().ok_or_else(has_ended);
         let checked =
             baseline.and_then(|baseline| Check { watch: self, baseline, notes: &mut notes }.run(&mut running));
         if let Err(error) = checked {
             notes.push(format!("The sandbox could not check for what runs code: {error}."));
-        }
-        if let Some(mut remounter) = self.guard.remounter.as_ref().map(Mutex::lock) {
-            remounter.catch_up(&mut running, &self.guard);
-            remounter.freeze_what_is_acceptable(&mut running, &self.guard);
         }
         drop(running);
 

@@ -31,12 +31,6 @@ pub(super) struct Known {
     tips: Mutex<Tips>,
 }
 
-pub(super) enum Commits {
-    Users,
-    /// And any merge of them and of these files.
-    AnyonesMergedWith(Files),
-}
-
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Ledger {
@@ -145,15 +139,11 @@ impl Known {
         known
     }
 
-    /// Whether this version of a root is in one of these commits.
-    pub(super) fn has_committed(&self, file: &Arc<Saved>, commits: Commits, enclosure: &dyn Enclosure) -> bool {
-        let (tips, merged_with) = self.ledger.read(|ledger| match commits {
-            Commits::Users => (ledger.users_tips.clone(), None),
-            Commits::AnyonesMergedWith(files) => {
-                ([&ledger.users_tips[..], &ledger.commands_tips].concat(), Some(files))
-            }
-        });
-        !committed(&[(&file.root, file)], &tips, merged_with.as_ref(), enclosure).is_empty()
+    /// Whether this version of a root is in a commit, or merged from such versions and the one `before`. A command's
+    /// commit counts too, since one that the user pulls during a job passes for that.
+    pub(super) fn is_from_any_commit(&self, file: &Arc<Saved>, before: &Files, enclosure: &dyn Enclosure) -> bool {
+        let tips = self.ledger.read(|ledger| [&ledger.users_tips[..], &ledger.commands_tips].concat());
+        !committed(&[(&file.root, file)], &tips, Some(before), enclosure).is_empty()
     }
 }
 
