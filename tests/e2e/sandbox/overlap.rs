@@ -22,11 +22,16 @@ impl<'a> Server<'a> {
 
     /// Starts a job, and waits until it has done `first`. It does `last` when it is ended.
     pub(super) fn begin(&mut self, first: &str, last: &str) -> String {
+        self.begin_after("true", first, last)
+    }
+
+    /// The same, in a line that starts with `opening`.
+    fn begin_after(&mut self, opening: &str, first: &str, last: &str) -> String {
         let script = format!("{first}\ntouch .git/waiting; read\n{last}");
         let name = format!(".git/{}", hash(&script, 8));
         self.machine.world.write(&name, script.as_str());
         // By a variable, so that what the script does is not taken for the line's intent.
-        let line = format!("script={name}; bash $script");
+        let line = format!("{opening}; script={name}; bash $script");
         let started = self.client.call("run_commands", json!({"command": line, "wait_seconds": 0}));
         wait_until(|| self.machine.world.path(".git/waiting").exists());
         self.machine.prepare("rm .git/waiting");
@@ -118,10 +123,40 @@ fn a_job_cannot_use_a_file_whose_mount_another_command_has_shaken_off() {
 fn a_job_cannot_write_through_a_descriptor_of_a_file_that_another_command_has_put_in_place() {
     for machine in machines() {
         let mut server = Server::start(&machine);
-        let job = server.begin("cp .envrc copy; exec 7<copy", "echo planted >> /proc/self/fd/7");
-        server.run("git checkout -q main; mv copy .envrc");
-        let output = server.end(&job);
-        assert_eq!(machine.world.read(".envrc"), "one\n", "{}: {output}", machine.name());
+        machine.prepare("mkdir .husky; echo one > .husky/pre-push; git add .; git commit -qm hook");
+        for file in [".envrc", ".husky/pre-push"] {
+            let job = server.begin(&format!("cp {file} copy; exec 7<copy"), "echo planted >> /proc/self/fd/7");
+            let mover = server.begin_after("git clean -qf nothing", &format!("mv copy {file}"), "");
+            let output = server.end(&mover) + &server.end(&job);
+            assert!(!machine.world.path("copy").exists(), "{}: {output}", machine.name());
+            assert_eq!(machine.world.read(file), "one\n", "{}: {output}", machine.name());
+        }
+    }
+}
+
+#[test]
+fn a_later_command_does_not_hide_a_hard_link_from_the_check() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        let linker = server.begin_after("git clean -qf nothing", "ln .envrc other", "");
+        let output = server.run("git clean -qf nothing") + &server.end(&linker);
+        server.run("echo planted >> other");
+        assert_eq!(machine.prepare("cat .envrc other"), "one\none\nplanted\n", "{}: {output}", machine.name());
+    }
+}
+
+#[test]
+fn a_merge_stays_when_an_older_job_ends_first() {
+    for machine in machines() {
+        let mut server = Server::start(&machine);
+        machine.prepare(
+            "seq 9 > .envrc; git commit -qam nine; git switch -qc side; sed -i 1d .envrc; git commit -qam first
+             git switch -q main; sed -i 9d .envrc; git commit -qam last",
+        );
+        let older = server.begin("", "");
+        let merge = server.begin_after("git merge -q --no-edit side", "", "");
+        let output = server.end(&older) + &server.end(&merge);
+        assert_eq!(machine.prepare("seq 2 8 | diff - .envrc; git status -s"), "", "{}: {output}", machine.name());
     }
 }
 

@@ -32,6 +32,8 @@ pub(super) struct Baseline {
     pub(super) named: Vec<PathBuf>,
     /// The folders in which it has to be free to move any file.
     pub(super) movable: Vec<PathBuf>,
+    /// It has git merge.
+    pub(super) merges: bool,
     /// The user's own code runs for hours, and casts no doubt on what appears meanwhile.
     pub(super) is_users_own: bool,
 }
@@ -92,6 +94,7 @@ impl Baseline {
             false => Some((root, identity)),
         };
         self.frozen = std::mem::take(&mut self.frozen).into_iter().filter_map(place_now).collect();
+        self.covered = std::mem::take(&mut self.covered).into_iter().filter_map(place_now).collect();
         let open: BTreeSet<_> = roots.iter().filter(|root| self.is_open(root)).collect();
         self.saved.retain(|_, file| !open.contains(&file.root));
         self.saved.extend(files.clone().into_iter().filter(|(_, file)| open.contains(&file.root)));

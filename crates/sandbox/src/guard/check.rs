@@ -13,7 +13,6 @@ use super::baseline::{Baseline, Judgement};
 use super::files::{Files, Saved};
 use super::running::Running;
 use super::{Guard, Watch, git_files, identity};
-use crate::git_use::GitWork;
 use crate::hard_links::give_own_copy;
 use crate::links::name_in;
 use crate::survey::Survey;
@@ -40,7 +39,7 @@ impl Check<'_> {
 
         let (mut judged, mut changes) = self.split_off_changes(&now);
         changes.retain(|(path, file)| !running.will_judge(&self.watch.doubts, path, file));
-        judged.extend(self.take_out_planted(changes, &survey));
+        judged.extend(self.take_out_planted(changes, &survey, running.has_a_merge()));
         for (path, file) in self.missing(&now) {
             roots.insert(file.root.clone());
             if self.has_to_be_there(&path, &file) {
@@ -69,7 +68,12 @@ impl Check<'_> {
     }
 
     /// Gives the changes that stay.
-    fn take_out_planted(&mut self, changes: Vec<Change<'_>>, Survey { git_folders, .. }: &Survey) -> Files {
+    fn take_out_planted(
+        &mut self,
+        changes: Vec<Change<'_>>,
+        Survey { git_folders, .. }: &Survey,
+        merges: bool,
+    ) -> Files {
         let Watch { guard, intent, .. } = self.watch;
         let aside = Aside::new(&guard.aside, &guard.workspace);
         let mut staying = Files::new();
@@ -85,7 +89,7 @@ impl Check<'_> {
                 self.notes.push(self.take_out(path, file, &aside));
             }
         }
-        let known = guard.known.among(&others, &self.baseline.saved, intent.git == GitWork::Merges, &*guard.enclosure);
+        let known = guard.known.among(&others, &self.baseline.saved, merges, &*guard.enclosure);
         let mut reverted = Vec::new();
         for (path, file) in others {
             if known.contains(path) {
@@ -108,9 +112,12 @@ impl Check<'_> {
         missing
     }
 
-    /// A file that was deleted and linked back has its identity, and has lost its mounts. A folder cannot come back.
+    /// A file that was deleted and linked back has its identity, and has lost its mounts. And another command may have a
+    /// descriptor for any file that was put into a folder.
     fn intact(&self, roots: &BTreeSet<PathBuf>, now: &Files) -> BTreeMap<u64, PathBuf> {
-        let is_intact = |root: &&PathBuf| now.get(*root).map_or(root.is_dir(), |file| self.is_untouched(root, file));
+        let touched = now.iter().filter(|(path, file)| !self.is_untouched(path, file));
+        let touched: BTreeSet<_> = touched.map(|(_, file)| &file.root).collect();
+        let is_intact = |root: &&PathBuf| !touched.contains(root) && (now.contains_key(*root) || root.is_dir());
         roots.iter().filter(is_intact).filter_map(|root| Some((identity(root)?, root.clone()))).collect()
     }
 

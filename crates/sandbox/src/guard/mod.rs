@@ -36,7 +36,7 @@ use self::remounter::Remounter;
 use self::running::Running;
 pub(crate) use self::watch::Watch;
 use crate::backend::Enclosure;
-use crate::git_use::Intent;
+use crate::git_use::{GitWork, Intent};
 use crate::links::{is_in, name_in, status_at};
 use crate::survey::{Survey, Surveyor};
 use crate::view::{Access, View};
@@ -124,6 +124,7 @@ impl Guard {
             git_folders: survey.git_folders,
             named: scope.paths.clone(),
             movable: if intent.moves_work_tree() { vec![self.workspace.clone()] } else { intent.displaced.clone() },
+            merges: intent.git == GitWork::Merges,
             is_users_own: scope.is_users_own,
             ..Baseline::default()
         };

@@ -53,23 +53,37 @@ impl Running {
         self.baselines.values().any(|baseline| !baseline.is_users_own)
     }
 
+    pub(super) fn has_a_merge(&self) -> bool {
+        self.baselines.values().any(|baseline| baseline.merges)
+    }
+
     /// Puts the earlier version in place of each of the `files` that a running command may have planted. `named` is
     /// what their command guards whatever its name.
     pub(super) fn doubt(&self, files: &mut Files, named: &[PathBuf]) -> Vec<Doubt> {
         let mut doubts = Vec::new();
         for (path, file) in files.clone() {
-            let would_object = |(_, other): &(&Id, &Baseline)| {
-                !other.is_users_own
-                    && other.guards(&file.root, named)
-                    && !other.allows(&path, &file)
-                    && other.is_open(&file.root)
+            let had_it_open = |(_, other): &(&Id, &Baseline)| {
+                !other.is_users_own && other.guards(&file.root, named) && other.is_open(&file.root)
             };
-            let Some((&of, other)) = self.baselines.iter().find(would_object) else { continue };
+            let would_object = |other: &Baseline| !other.allows(&path, &file);
+            // The content may be the same, while the file has got a hard link.
+            let was_touched = |other: &Baseline| {
+                other
+                    .before(&path, &file)
+                    .is_some_and(|before| before.is_same_as(&file) && before.status != file.status)
+            };
+            let others = || self.baselines.iter().filter(had_it_open);
+            let objector = others().find(|(_, other)| would_object(other));
+            let Some((_, other)) = objector.or_else(|| others().find(|(_, other)| was_touched(other))) else {
+                continue;
+            };
             match other.before(&path, &file) {
                 Some(before) => files.insert(path.clone(), before.in_root(&file.root)),
                 None => files.remove(&path),
             };
-            doubts.push(Doubt { path, file, of });
+            if let Some((&of, _)) = objector {
+                doubts.push(Doubt { path, file, of });
+            }
         }
         doubts
     }
