@@ -210,11 +210,13 @@ fn with_origins(locked: &mut Locked<'_>, operations: &[OperationId], paths: &[Pa
 }
 
 fn propose_undo(locked: &mut Locked<'_>, timeline: &Timeline, edit: OperationId) -> Result<Proposal, CheckpointError> {
-    let belongs = |operation: &&Operation| operation.id == edit || operation.header.action == Action::Amendment(edit);
-    let operations: Vec<_> = timeline.standing().filter(belongs).map(|operation| operation.id).collect();
-    if operations.first() != Some(&edit) {
-        return Err(CheckpointError::not_found("another process has just taken back that edit"));
+    // It was chosen before its files were locked, and the user may not have seen what came since.
+    if timeline.last_undoable().is_none_or(|last| last.id != edit) {
+        let message = "nothing was undone: another process has just made an edit or taken one back";
+        return Err(CheckpointError::not_found(message));
     }
+    let belongs = |operation: &&Operation| operation.id == edit || operation.header.action == Action::Amendment(edit);
+    let operations = timeline.standing().filter(belongs).map(|operation| operation.id).collect();
     let request = Request { operations, is_undo: true, ..Request::default() };
     let mut plan = Plan::new(locked, timeline, &request)?;
     for &amendment in &request.operations[1..] {

@@ -107,6 +107,11 @@ impl Timeline {
         self.operations.iter().filter(|operation| !operation.is_taken_back)
     }
 
+    /// The edit that `undo` takes back next.
+    pub(crate) fn last_undoable(&self) -> Option<&Operation> {
+        self.standing().rfind(|operation| operation.header.action == Action::Edit && !operation.is_skipped)
+    }
+
     /// The operations of each step, oldest first.
     pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = &[Operation]> {
         let groups = self.operations.chunk_by(|one, next| one.header.step == next.header.step);

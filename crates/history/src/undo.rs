@@ -28,7 +28,8 @@ pub struct Undone {
 impl Checkpoints {
     /// Takes back the last edit that stands, and gives `None` if there is none. [`redo`](Self::redo) brings it back.
     ///
-    /// If one of its files has changed since, the error is a [`Conflict`](CheckpointErrorKind::Conflict).
+    /// If one of its files has changed since, the error is a [`Conflict`](CheckpointErrorKind::Conflict). If another
+    /// edit becomes the last one during this call, it is [`NotFound`](CheckpointErrorKind::NotFound).
     pub fn undo(&self) -> Result<Option<Undone>, CheckpointError> {
         if !self.history.exists() {
             return Ok(None);
@@ -73,7 +74,7 @@ impl Checkpoints {
     }
 
     fn last_edit(&self, locked: &mut Locked<'_>, timeline: &Timeline) -> Result<Option<Operation>, CheckpointError> {
-        let edit = timeline.standing().rfind(|operation| is_undoable(operation));
+        let edit = timeline.last_undoable();
         let edit_id = edit.map_or(0, |edit| edit.id);
         // The user has asked for the last edit, and may not want to lose the one before.
         let is_skipped = |id: OperationId| timeline.operations.iter().any(|it| it.header.action == Action::Skip(id));
@@ -100,10 +101,6 @@ impl Checkpoints {
         }
         Ok(edit.cloned())
     }
-}
-
-fn is_undoable(operation: &Operation) -> bool {
-    operation.header.action == Action::Edit && !operation.is_skipped
 }
 
 fn skip(locked: &mut Locked<'_>, id: OperationId) -> std::io::Result<()> {

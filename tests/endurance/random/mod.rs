@@ -238,9 +238,5 @@ fn explore(model: &Model, sequences: &[&[(Operation, Outcome)]], may_collide: bo
         if may_be_done && let Some(next) = &predicted {
             explore(next, &rest, may_collide, ends);
         }
-        let may_overtake = may_be_done && may_collide && matches!(operation, Operation::Undo);
-        if may_overtake && let Some(next) = model.undone_before_removal() {
-            explore(&next, &rest, may_collide, ends);
-        }
     }
 }

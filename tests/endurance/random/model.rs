@@ -121,16 +121,6 @@ impl Model {
         Some(())
     }
 
-    /// The model after an undo of the last call but one. Once a call has removed a hard link, nothing ties it to the
-    /// file's other names. So an undo of those may come before the call is in the journal.
-    pub(super) fn undone_before_removal(&self) -> Option<Self> {
-        let mut model = self.clone();
-        let removal = model.history.pop().filter(|call| call.iter().any(|change| change.after.is_none()))?;
-        model.undo()?;
-        model.history.push(removal);
-        Some(model)
-    }
-
     pub(super) fn skip(&mut self) -> Option<()> {
         self.history.pop().map(drop)
     }

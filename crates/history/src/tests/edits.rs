@@ -8,7 +8,8 @@ use toolcrib_fs::{Attributes, EditLocks, random_id};
 
 use super::{Scene, cut_short, rewind, stored};
 use crate::limits::Limits;
-use crate::{Call, Checkpoints, FileAttributes, FileEdit, FileState, RestoreOptions};
+use crate::restore::Goal;
+use crate::{Call, CheckpointErrorKind, Checkpoints, FileAttributes, FileEdit, FileState, RestoreOptions};
 
 struct Project {
     scene: Scene,
@@ -283,4 +284,19 @@ fn the_store_is_private_and_an_edit_saves_no_other_file() {
     let content = fs::read(stored(&project.checkpoints, "content/chunks")).unwrap();
     let has = |name: &Path| content.windows(4).any(|bytes| bytes == name.as_os_str().as_encoded_bytes());
     assert_eq!(["ws/a", "ws/b"].map(Path::new).map(has), [true, false]);
+}
+
+#[test]
+fn an_undo_that_another_edit_overtakes_changes_nothing() {
+    let project = Project::new();
+    let last_edit = || project.checkpoints.history.opened().store.lock().unwrap().log().last_id().unwrap();
+    project.write(&["new"]);
+    let chosen = last_edit();
+    // This leaves the file as the undo would, so the files alone show no conflict.
+    project.rename("new", "moved");
+
+    let error = project.checkpoints.history.restore(Goal::Undo(chosen), RestoreOptions::default()).unwrap_err();
+    assert_eq!(error.kind(), CheckpointErrorKind::NotFound, "{error}");
+    assert_eq!(project.undo(), ["moved", "new"]);
+    assert_eq!(project.undo(), ["new"]);
 }
