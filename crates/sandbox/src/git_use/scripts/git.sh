@@ -8,7 +8,9 @@
 
 # The sandbox writes the path of this script's folder here.
 toolcrib_folder=''
-toolcrib_input=${TMPDIR:-/tmp}/git-input.$$
+# Commands share the temp folder, and each may number its processes from 1. So a process id is not unique there.
+read -r toolcrib_random 2>/dev/null </proc/sys/kernel/random/uuid
+toolcrib_input=${TMPDIR:-/tmp}/git-input.$$.${toolcrib_random-}
 
 # Prints PATH as it has to be for `git` to be the real one.
 path_to_git() {
