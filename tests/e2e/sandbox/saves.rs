@@ -85,7 +85,7 @@ fn the_editor_writes_to_a_folder_that_is_there_only_to_mount_on() {
 }
 
 #[test]
-fn a_job_that_waits_for_the_users_save_plants_nothing() {
+fn what_a_job_appends_just_after_the_users_save_is_set_aside() {
     for machine in machines_with_mounts("") {
         let mut server = Server::start(&machine);
         for (file, save) in [(".envrc", "mv"), (".git/config", "mv"), (".envrc", "cp --remove-destination")] {

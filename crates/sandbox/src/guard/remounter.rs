@@ -59,6 +59,9 @@ impl Remounter {
         self.pending.retain(|path, _| running.has_frozen(path));
         let finished = self.pending.iter().filter(|(path, replacement)| self.is_finished(path, **replacement));
         let files: Vec<_> = finished.filter_map(|(path, _)| files::read_one(path)).collect();
+        if files.is_empty() {
+            return;
+        }
 
         // What was read holds only if nothing has happened since.
         let changed = self.mount_what_changed(running, guard);
