@@ -37,6 +37,17 @@ fn what_is_planted_leaves_the_work_tree_and_is_kept_and_named() {
 }
 
 #[test]
+fn a_remotes_addresses_stay_and_its_programs_do_not() {
+    for machine in machines() {
+        machine.prepare(REPOSITORY);
+        machine.allows("git remote add origin ../one; git remote set-url --push origin ../two");
+        machine.allows("git branch other; git config remote.origin.receivepack planted || true");
+        let settings = machine.prepare("git config --local --get-regexp 'url|pack'");
+        assert_eq!(settings, "remote.origin.url ../one\nremote.origin.pushurl ../two\n", "{}", machine.name());
+    }
+}
+
+#[test]
 fn what_was_taken_out_is_kept_for_90_days() {
     for machine in Machine::each(&WITH_NAMESPACES[..1], "") {
         for days in [89, 91] {
