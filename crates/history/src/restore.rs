@@ -74,6 +74,12 @@ struct Proposal {
     steps: Vec<u64>,
 }
 
+impl Proposal {
+    fn paths(&self) -> HashSet<PathBuf> {
+        self.plan.effects.changes().map(|change| change.path.clone()).collect()
+    }
+}
+
 impl History {
     pub(crate) fn restore(&self, goal: Goal<'_>, options: RestoreOptions) -> Result<Restored, CheckpointError> {
         if self.is_read_only {
@@ -90,12 +96,17 @@ impl History {
         // The locks on files come before the one on the store.
         let _content_in_use = opened.store.hold_content()?;
         drop(locked);
-        let files: Vec<PathBuf> = proposal.plan.effects.changes().map(|it| self.root().join(&it.path)).collect();
+        let locked_paths = proposal.paths();
+        let files: Vec<PathBuf> = locked_paths.iter().map(|path| self.root().join(path)).collect();
         let locks = self.lock_files(&files, &Wait::default())?;
         let mut locked = self.lock(&opened)?;
         if locked.log().last_id()? != timeline.last_id() {
             let timeline = locked.log().timeline()?;
             proposal = propose(&mut locked, &timeline, goal, options)?;
+            if !proposal.paths().is_subset(&locked_paths) {
+                let message = "nothing was changed, since another process has just added a step. Look at `history`";
+                return Err(CheckpointError::not_found(message));
+            }
         }
         execute(&mut locked, proposal.action.clone(), None, &proposal.plan.effects, &locks)?;
         if matches!(goal, Goal::Redo) {

@@ -3,8 +3,9 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
+use std::thread;
 
-use toolcrib_fs::{Attributes, EditLocks, random_id};
+use toolcrib_fs::{Attributes, EditLocks, Wait, random_id};
 
 use super::{Scene, cut_short, rewind, stored};
 use crate::limits::Limits;
@@ -299,4 +300,26 @@ fn an_undo_that_another_edit_overtakes_changes_nothing() {
     assert_eq!(error.kind(), CheckpointErrorKind::NotFound, "{error}");
     assert_eq!(project.undo(), ["moved", "new"]);
     assert_eq!(project.undo(), ["new"]);
+}
+
+#[test]
+fn a_rewind_that_waits_for_its_files_takes_back_no_newer_step() {
+    let project = Project::new();
+    project.write(&["a"]);
+    let locks = EditLocks::acquire(&[project.scene.path("ws/a")], None, &Wait::default()).unwrap();
+    // The rewind makes this file once it has a plan.
+    let in_use = stored(&project.checkpoints, "content/in-use");
+    fs::remove_file(&in_use).ok();
+
+    thread::scope(|scope| {
+        let rewinding = scope.spawn(|| project.checkpoints.rewind(None, RestoreOptions::default()));
+        while !in_use.exists() && !rewinding.is_finished() {
+            thread::yield_now();
+        }
+        project.write(&["b"]);
+        drop(locks);
+        let error = rewinding.join().unwrap().unwrap_err().to_string();
+        assert!(error.contains("another process has just added a step"), "{error}");
+    });
+    assert_eq!(["ws/a", "ws/b"].map(|name| project.scene.read(name)), [b"new"; 2]);
 }
