@@ -64,6 +64,19 @@ fn the_latest_conversation_that_changed_anything_is_told_by_its_net_change() {
 }
 
 #[test]
+fn a_commit_that_is_made_twice_is_told_once() {
+    let world = World::new();
+    world.name_git_user();
+    world.sh("git init -q; git commit -qm first --allow-empty");
+    let commit = "GIT_AUTHOR_DATE='@1 +0000' GIT_COMMITTER_DATE='@1 +0000' git commit -qm second --allow-empty";
+    run(&mut serve(&world), &format!("{commit}; git reset -q HEAD~1; {commit}"));
+
+    let review = review(&world, &[]);
+    assert_eq!(columns(&review["steps"][0]["commits"], &["subject"]), json!([["second"], ["second"]]));
+    assert_eq!(columns(&review["commits"], &["subject"]), json!([["second"]]));
+}
+
+#[test]
 fn with_nothing_done_there_is_still_data_and_a_page() {
     let world = World::new();
     world.run(&["review"], "").assert_ended(0, "Nothing has been done");

@@ -96,7 +96,7 @@ impl Review {
             calls: count_calls(&entries),
             files,
             git,
-            commits: standing().flat_map(|step| step.commits.clone()).collect(),
+            commits: distinct_commits(standing()),
             checks: Check::last_runs(&commands, &steps, &entries, &mut programs),
             commands,
             findings: findings.into_list(secrets),
@@ -180,4 +180,10 @@ fn count_calls(entries: &[AuditEntry]) -> usize {
     let unnamed = entries.iter().filter(|entry| entry.call.is_empty()).count();
     let ids = entries.iter().map(AuditEntry::call_id).filter(|id| !id.is_empty());
     unnamed + ids.collect::<HashSet<_>>().len()
+}
+
+/// A commit that is taken back and made again within a second has the same id.
+fn distinct_commits<'a>(steps: impl Iterator<Item = &'a Step>) -> Vec<Commit> {
+    let mut seen = HashSet::new();
+    steps.flat_map(|step| &step.commits).filter(|commit| seen.insert(&commit.id)).cloned().collect()
 }
