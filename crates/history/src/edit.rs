@@ -16,6 +16,7 @@ use crate::git::Layout;
 use crate::history::History;
 use crate::operation::{Action, Call, Effects, OperationId};
 use crate::store::{Locked, Record, top_folder};
+use crate::timeline::{Operation, Timeline};
 use crate::version::{CHUNK_BYTES, Change, ChunkId, Role, SavedFile, Version};
 use crate::write::{Failure, Supply, Writer};
 use toolcrib_fs::Stat;
@@ -84,8 +85,15 @@ impl History {
                         .filter(|it| !it.is_idle()),
                 );
             }
+            if changes.is_empty() {
+                continue;
+            }
+            let timeline = locked.log().timeline()?;
             // It may have been undone meanwhile, and must not come back.
-            if changes.is_empty() || locked.log().timeline()?.get(id).is_none_or(|edit| edit.is_taken_back) {
+            let Some(edit) = timeline.get(id).filter(|edit| !edit.is_taken_back) else { continue };
+            let of_others = paths_changed_by_others(locked, &timeline, edit)?;
+            changes.retain(|change| !of_others.contains(&change.path));
+            if changes.is_empty() {
                 continue;
             }
             amended.extend(changes.iter().map(|change| self.root().join(&change.path)));
@@ -96,6 +104,25 @@ impl History {
         }
         Ok(amended)
     }
+}
+
+/// What another call or a rewind has changed since an edit. Taking that edit back must not take their work along.
+fn paths_changed_by_others(
+    locked: &mut Locked<'_>,
+    timeline: &Timeline,
+    edit: &Operation,
+) -> io::Result<HashSet<PathBuf>> {
+    let mut paths = HashSet::new();
+    for later in timeline.operations.iter().filter(|operation| operation.id > edit.id) {
+        let is_anothers = match &later.header.call {
+            Some(call) => edit.header.call.as_ref().is_none_or(|own| own.id != call.id),
+            None => later.header.action != Action::Scan,
+        };
+        if is_anothers {
+            paths.extend(locked.log().effects(later.id)?.changes().map(|change| change.path.clone()));
+        }
+    }
+    Ok(paths)
 }
 
 /// Makes all of the edits or none, for a host that keeps no history. It blocks.

@@ -221,7 +221,8 @@ fn with_origins(locked: &mut Locked<'_>, operations: &[OperationId], paths: &[Pa
 }
 
 fn propose_undo(locked: &mut Locked<'_>, timeline: &Timeline, edit: OperationId) -> Result<Proposal, CheckpointError> {
-    // It was chosen before its files were locked, and the user may not have seen what came since.
+    // It was chosen before its files were locked, and the user may not have seen what came since. It is no conflict,
+    // since skipping or forcing would be the wrong remedy.
     if timeline.last_undoable().is_none_or(|last| last.id != edit) {
         let message = "nothing was undone: another process has just made an edit or taken one back";
         return Err(CheckpointError::not_found(message));

@@ -323,3 +323,17 @@ fn a_rewind_that_waits_for_its_files_takes_back_no_newer_step() {
     });
     assert_eq!(["ws/a", "ws/b"].map(|name| project.scene.read(name)), [b"new"; 2]);
 }
+
+#[test]
+fn an_amendment_leaves_out_what_another_call_has_edited() {
+    let project = Project::new();
+    let history = &project.checkpoints.history;
+    let edits = ["a", "b"].map(|name| with_bytes(project.load(name).unwrap(), b"first"));
+    let first = history.edit(&Call::new("first", "test"), &edits, &EditLocks::default()).unwrap().unwrap();
+    project.write(&["a"]);
+    project.scene.write("ws/b", "formatted");
+
+    assert_eq!(history.amend(&[first]).unwrap(), [project.scene.path("ws/b")]);
+    assert_eq!(project.undo(), ["a"]);
+    assert_eq!(project.scene.read("ws/a"), b"first");
+}
