@@ -138,7 +138,13 @@ fn git_that_a_program_starts_is_refused_before_it_does_half() {
         for words in ["apply < .git/patch", "read-tree -um next"] {
             assert!(machine.refuses(&hidden(words)).contains("It would change .vscode/tasks.json"), "{words}");
         }
-        machine.allows("git diff main next -- a | (program=git; $program apply) && rm a");
+        assert!(machine.refuses(&hidden("apply <(cat .git/patch)")).contains("Give the patch as a file"));
+        for words in ["apply", "apply /dev/stdin"] {
+            machine.allows(&format!("git diff main next -- a | ({}); rm a", hidden(words)));
+        }
+        let listed = |path: &str| format!("echo {path} | ({})", hidden("checkout -q next --pathspec-from-file=-"));
+        assert!(machine.refuses(&listed(".vscode")).contains("It would change .vscode/tasks.json"));
+        machine.allows(&format!("{}; echo a | ({})", listed("a"), hidden("rm -qf --pathspec-from-file -")));
         machine.allows(&hidden("checkout -qb other; touch b; $program stash -qu; $program clean -fd"));
         assert_eq!(machine.prepare("git status --porcelain; git branch --show-current"), "other\n");
     }

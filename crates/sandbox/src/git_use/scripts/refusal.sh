@@ -33,9 +33,7 @@ changes() {
     cherry-pick | revert) touched_by --no-walk $commits $paths ;;
     am | apply)
         has_option --cached --check --stat --numstat --resolved --retry --show-current-patch && return
-        # Git gets the same input afterwards.
-        case ${paths:--$newline} in -"$newline") cat >"$toolcrib_input" && paths=$toolcrib_input ;; esac
-        for patch in $paths; do git -C "$top" apply --numstat <"$patch" | cut -f 3; done 2>/dev/null
+        for patch in ${paths:--}; do content_of "$patch" | git -C "$top" apply --numstat | cut -f 3; done 2>/dev/null
         ;;
     read-tree) has_option -u && for commit in $commits; do differing HEAD "$commit"; done ;;
     sparse-checkout) [ "${1-}" = list ] || names ls-files --full-name -- :/ ;;
@@ -107,6 +105,14 @@ closed_place() {
     fi
 }
 
+# Prints the patch that cannot be looked at beforehand, if there is one.
+piped_patch() {
+    for word; do
+        is_pipe "$word" && echo "files that only the pipe $word names. Give the patch as a file, or on standard input" && return
+    done
+    false
+}
+
 # Prints why a command has to be refused, if it has to.
 refusal() {
     case $verb in
@@ -115,7 +121,10 @@ refusal() {
     *) changes_files "$verb" && [ -n "$fixed$subfolder" ] || return ;;
     esac
     [ "$(git rev-parse --show-toplevel 2>/dev/null)" = "$top" ] || return
-    case $verb in add | commit) swept_revert "$@"; return ;; esac
+    case $verb in
+    add | commit) swept_revert "$@"; return ;;
+    am | apply) piped_patch "$@" && return ;;
+    esac
     for file in $(changes "$@"); do
         [ -n "$file" ] && obstacle "$file" && return
     done

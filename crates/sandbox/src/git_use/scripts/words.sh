@@ -60,6 +60,25 @@ commit_of() {
         git for-each-ref --count=1 --format='%(objectname)' "refs/remotes/*/$1" | grep .
 }
 
+# Prints a file that git is going to read. Git gets the same standard input afterwards.
+content_of() {
+    case $1 in
+    - | /dev/stdin) { [ -e "$toolcrib_input" ] || cat >"$toolcrib_input"; } && cat "$toolcrib_input" ;;
+    *) cat -- "$1" ;;
+    esac
+}
+
+# Whether git would get nothing of a file that has been read here.
+is_pipe() {
+    [ "$1" != /dev/stdin ] && [ -p "$1" ]
+}
+
+# Prints the paths in a list. What cannot be read, or is quoted, stands for all files.
+paths_in() {
+    is_pipe "$1" && echo :/ && return
+    content_of "$1" 2>/dev/null | tr '\0\r' '\n\n' | sed 's|^".*|:/|'
+}
+
 # Sorts a command's words into $options, $commits and $paths. The last two have one on each line.
 sort_words() {
     options=' ' commits='' paths='' next=''
@@ -67,7 +86,10 @@ sort_words() {
         case $next$word in
         path:*) paths=$paths$word$newline ;;
         name:*) next='' ;;
+        list:*) paths=$paths$(paths_in "$word")$newline next='' ;;
         --) next=path: ;;
+        --pathspec-from-file) next=list: ;;
+        --pathspec-from-file=*) paths=$paths$(paths_in "${word#*=}")$newline ;;
         --source=*) commits=$commits${word#*=}$newline ;;
         -m | --message | -b | -B | -c | -C | -[!-]*[bBcC] | --orphan | --reason) next=name: ;;
         -?*) options="$options$word " ;;
