@@ -9,6 +9,7 @@ use std::{env, io};
 
 use rustix::process::Pid;
 
+use crate::mark::Mark;
 use crate::spawn::{Program, Streams, find_program};
 
 /// A command that is ready to start. A supervisor adds only `TOOLCRIB_START`, by which its watchdog knows it.
@@ -59,13 +60,16 @@ impl Stdin {
 
 /// Starts one command under some restraint, and cleans up after it.
 ///
-/// The calls come in this order: `terminals`, `spawn`, `leader_exited`, `session_ended`. The last two come from a thread
-/// that may block, and each returns before anybody else learns of the event.
+/// The calls come in this order: `terminals`, `holds_daemons`, `spawn`, `leader_exited`, `session_ended`. The last two
+/// come from a thread that may block, and each returns before anybody else learns of the event.
 pub trait Confinement: Send + Sync {
     /// The folder to open its terminal in, if that is not the machine's `/dev/pts`.
     fn terminals(&self) -> Option<BorrowedFd<'_>>;
 
-    /// Starts the program as a child of this process, and as [`Program::spawn`] would.
+    /// Whether a daemon that the command starts is still a part of it. A supervisor then gives the program a [`Mark`].
+    fn holds_daemons(&self) -> bool;
+
+    /// Starts the program as a child of this process, as [`Program::spawn`] would, and with its mark.
     fn spawn(&self, program: &Program) -> io::Result<Pid>;
 
     /// The program has exited. With `is_alone`, it is known to have left nothing in the background.
@@ -83,8 +87,12 @@ impl Launch {
 
     /// Starts it with no supervisor: the caller reaps the process, and tells the confinement of its end.
     pub fn spawn(&self, streams: Streams) -> io::Result<Pid> {
+        self.spawn_with(streams, None)
+    }
+
+    pub(crate) fn spawn_with(&self, streams: Streams, mark: Option<Mark>) -> io::Result<Pid> {
         let spawned = self.program(streams).and_then(|program| match &self.confinement {
-            Some(confinement) => confinement.spawn(&program),
+            Some(confinement) => confinement.spawn(&Program { mark, ..program }),
             None => program.spawn(),
         });
         spawned.map_err(|error| self.explain(&error))

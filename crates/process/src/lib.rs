@@ -5,17 +5,18 @@
 //! which is how a sandbox takes over the last step, the start of the [`Program`] itself.
 //!
 //! Every child leads a [`Session`] of its own, so it has no controlling terminal, and everything that it starts can be
-//! found and ended with it. Only a process that calls `setsid` itself, as a daemon does, gets away.
+//! found and ended with it. A daemon leaves that session, and is found only if its command bears a [`Mark`].
 //!
 //! A process is on two lists. Its owner can end it, and leave the other owners' processes alone. The [`Supervisor`]
 //! that the owners share ends all of them, and keeps a watchdog that does so if this process is killed.
 //!
-//! The crate is for Unix. What only Linux can do is in the module `members`.
+//! The crate is for Unix. What only Linux can do is in the modules `members` and `mark`.
 
 mod channel;
 mod child;
 mod exit;
 mod launch;
+mod mark;
 mod members;
 mod output;
 mod owner;
@@ -34,6 +35,7 @@ pub use rustix::process::Pid;
 pub use crate::child::Child;
 pub use crate::exit::Exit;
 pub use crate::launch::{Confinement, Launch, Stdin, shell};
+pub use crate::mark::Mark;
 pub use crate::output::Sink;
 pub use crate::owner::Owner;
 pub use crate::running::Running;

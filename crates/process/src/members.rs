@@ -4,6 +4,8 @@ use std::{env, fs};
 
 use rustix::process::Pid;
 
+use crate::mark::Mark;
+
 /// A process in a session.
 pub(crate) struct Member {
     pub(crate) pid: Pid,
@@ -15,11 +17,12 @@ pub(crate) fn can_be_listed() -> bool {
     cfg!(target_os = "linux") && env::var_os("TOOLCRIB_PLATFORM").is_none_or(|name| name != "portable")
 }
 
-/// The living processes of a session, but for its leader.
-pub(crate) fn of(session: Pid) -> Option<Vec<Member>> {
+/// The living processes that are in a session or bear its mark, but for its leader.
+pub(crate) fn of(session: Pid, mark: Option<Mark>) -> Option<Vec<Member>> {
     let entries = fs::read_dir("/proc").ok()?;
     let pids = entries.filter_map(|entry| Pid::from_raw(entry.ok()?.file_name().to_str()?.parse().ok()?));
-    let members = pids.filter(|&pid| pid != session && is_in_session(pid, session));
+    let belongs = |pid| is_in_session(pid, session) || mark.is_some_and(|mark| mark.is_on(pid));
+    let members = pids.filter(|&pid| pid != session && belongs(pid));
     Some(members.filter_map(living).collect())
 }
 

@@ -15,6 +15,7 @@ use tokio::sync::{SetOnce, oneshot};
 
 use crate::exit::Exit;
 use crate::launch::Confinement;
+use crate::mark::Mark;
 use crate::members::{self, Member};
 
 /// From SIGTERM to SIGKILL.
@@ -25,11 +26,15 @@ const KILL_PATIENCE: Duration = Duration::from_secs(1);
 const ENDING_POLL: Duration = Duration::from_millis(10);
 /// A session with background jobs is looked at less and less often, from the first to the second.
 const BACKGROUND_POLL: [Duration; 2] = [Duration::from_millis(5), Duration::from_secs(1)];
+/// Some processes outlive their command by a moment, such as git's look at whether a repository needs packing.
+const STRAGGLER_GRACE: Duration = Duration::from_millis(100);
+const STRAGGLER_POLL: Duration = Duration::from_millis(2);
 
 /// A child and everything that it started.
 #[derive(Debug)]
 pub struct Session {
     pub(crate) id: Pid,
+    pub(crate) mark: Option<Mark>,
     can_list_members: bool,
     /// `None` once the session is over. Signals are only sent under this lock.
     leader: Mutex<Option<Pid>>,
@@ -45,9 +50,10 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(leader: Pid, can_list_members: bool) -> Self {
+    pub(crate) fn new(leader: Pid, mark: Option<Mark>, can_list_members: bool) -> Self {
         Self {
             id: leader,
+            mark,
             can_list_members,
             leader: Mutex::new(Some(leader)),
             changed: Condvar::new(),
@@ -109,7 +115,7 @@ impl Session {
                 .ok_or(Errno::CHILD)
         });
         // Only a member can start another, so a session that is empty stays so.
-        let is_alone = self.lists_members() == Some(false);
+        let is_alone = self.is_empty_soon();
         self.was_alone.store(is_alone, Ordering::Relaxed);
         if let Some(confinement) = confinement {
             confinement.leader_exited(is_alone);
@@ -138,6 +144,16 @@ impl Session {
         self.changed.notify_all();
     }
 
+    fn is_empty_soon(&self) -> bool {
+        let start = Instant::now();
+        loop {
+            match self.lists_members() {
+                Some(true) if start.elapsed() < STRAGGLER_GRACE => thread::sleep(STRAGGLER_POLL),
+                has_members => return has_members == Some(false),
+            }
+        }
+    }
+
     pub(crate) fn kill(&self) {
         self.signal(Signal::KILL);
     }
@@ -149,7 +165,7 @@ impl Session {
         }
         // A failure means that the process is gone already, or is not ours to end.
         rustix::process::kill_process_group(self.id, signal).ok();
-        // `set -m` and `timeout` move jobs to other groups.
+        // `set -m`, `timeout` and `setsid` move jobs to other groups.
         for member in self.members().unwrap_or_default() {
             if member.group != self.id {
                 rustix::process::kill_process(member.pid, signal).ok();
@@ -172,7 +188,7 @@ impl Session {
     }
 
     fn members(&self) -> Option<Vec<Member>> {
-        if self.can_list_members { members::of(self.id) } else { None }
+        if self.can_list_members { members::of(self.id, self.mark) } else { None }
     }
 
     fn leader(&self) -> MutexGuard<'_, Option<Pid>> {

@@ -21,6 +21,8 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe::Sender;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
+use crate::mark::Mark;
+
 use crate::terminal::Terminal;
 
 #[cfg(target_vendor = "apple")]
@@ -112,6 +114,8 @@ pub struct Program {
     pub folder: CString,
     /// Its input and output.
     pub streams: Streams,
+    /// What its confinement is to put on it.
+    pub mark: Option<Mark>,
 }
 
 impl Program {
@@ -141,6 +145,7 @@ impl Program {
             variables,
             folder: c_string(folder.as_os_str())?,
             streams,
+            mark: None,
         })
     }
 
@@ -151,7 +156,7 @@ impl Program {
 }
 
 fn spawn_leader(program: &Program) -> io::Result<Pid> {
-    let Program { path, words, variables, folder, streams } = program;
+    let Program { path, words, variables, folder, streams, .. } = program;
     let list = |texts: &[CString]| -> Vec<*mut c_char> {
         texts.iter().map(|text| text.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
     };

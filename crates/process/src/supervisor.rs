@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use rustix::process::Pid;
 
 use crate::launch::{Confinement, Launch};
+use crate::mark::Mark;
 use crate::members;
 use crate::session::{self, Session};
 use crate::spawn::Streams;
@@ -49,10 +50,12 @@ impl Supervisor {
         if let (Some(watchdog), Some(file)) = (&mut roster.watchdog, &launch.activity_file) {
             watchdog.leave_time_on(file);
         }
-        let mut marked = launch.clone();
-        marked.environment.extend(roster.watchdog.as_mut().map(Watchdog::announce));
-        let leader = marked.spawn(streams).inspect_err(|_| roster.watchdog.iter_mut().for_each(Watchdog::withdraw))?;
-        let session = Arc::new(Session::new(leader, self.can_list_members));
+        let mut announced = launch.clone();
+        announced.environment.extend(roster.watchdog.as_mut().map(Watchdog::announce));
+        let mark = launch.confinement.as_ref().is_some_and(|it| it.holds_daemons()).then(Mark::new);
+        let spawned = announced.spawn_with(streams, mark);
+        let leader = spawned.inspect_err(|_| roster.watchdog.iter_mut().for_each(Watchdog::withdraw))?;
+        let session = Arc::new(Session::new(leader, mark, self.can_list_members));
         roster.remember(&session);
         drop(roster);
         self.watch(&session, launch.confinement.clone()).map(|()| session)
@@ -87,7 +90,7 @@ impl Supervisor {
     fn watch(&self, session: &Arc<Session>, confinement: Option<Arc<dyn Confinement>>) -> io::Result<()> {
         let watch = {
             let (session, roster) = (Arc::clone(session), Arc::clone(&self.roster));
-            move || session.watch(confinement.as_deref(), || roster.lock().forget(session.id))
+            move || session.watch(confinement.as_deref(), || roster.lock().forget(&session))
         };
         let thread = thread::Builder::new().name("toolcrib-child".into()).stack_size(WATCHER_STACK_BYTES);
         thread.spawn(watch.clone()).map(drop).inspect_err(|_| {
@@ -114,8 +117,8 @@ impl Roster {
         if !self.watchdog.as_mut().is_some_and(Watchdog::is_running) {
             self.watchdog = Watchdog::start().ok();
             if let Some(watchdog) = &mut self.watchdog {
-                for &id in self.sessions.keys() {
-                    watchdog.add(id);
+                for session in self.sessions.values() {
+                    watchdog.add(session);
                 }
             }
         }
@@ -124,14 +127,14 @@ impl Roster {
     fn remember(&mut self, session: &Arc<Session>) {
         self.sessions.insert(session.id, Arc::clone(session));
         if let Some(watchdog) = &mut self.watchdog {
-            watchdog.add(session.id);
+            watchdog.add(session);
         }
     }
 
-    fn forget(&mut self, id: Pid) {
-        self.sessions.remove(&id);
+    fn forget(&mut self, session: &Session) {
+        self.sessions.remove(&session.id);
         if let Some(watchdog) = &mut self.watchdog {
-            watchdog.remove(id);
+            watchdog.remove(session);
         }
     }
 }

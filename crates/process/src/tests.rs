@@ -187,9 +187,9 @@ async fn the_watchdog_ends_listed_sessions_when_its_input_ends() {
     listed.stdout.as_mut().unwrap().read_u8().await.unwrap();
 
     let mut watchdog = Watchdog::start().unwrap();
-    watchdog.add(unlisted.session.id);
-    watchdog.add(listed.session.id);
-    watchdog.remove(unlisted.session.id);
+    watchdog.add(&unlisted.session);
+    watchdog.add(&listed.session);
+    watchdog.remove(&unlisted.session);
     drop(watchdog);
 
     lifeline.until_all_are_gone().await;

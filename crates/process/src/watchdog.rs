@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::{Pid, WaitOptions, waitpid};
 
-use crate::session;
+use crate::session::{self, Session};
 use crate::spawn::{Program, Streams};
 
-/// Keeps a list of sessions from its input. The input ends when this process does, however that happens.
+/// Keeps a list of sessions from its input, each as `ID` or `ID:MARK`. The input ends when this process does, however
+/// that happens.
 ///
-/// A session's id is known only after its start, and a kill may come in between. So each start is announced with a mark
-/// that is in the child's environment. If no id follows, the script looks for the mark.
+/// A session's id is known only after its start, and a kill may come in between. So each start is announced with a word
+/// that is in the child's environment. If no id follows, the script looks for that word.
 ///
 /// Where there is no `/proc`, its pattern matches nothing, and each session's first group is ended.
 const SCRIPT: &str = r#"
@@ -38,11 +39,18 @@ fi
 [ "$live" = ' ' ] && exit
 [ -s "$note" ] && echo >>"$note"
 for signal in TERM KILL; do
-  for id in $live; do kill -s $signal -- -$id; done
+  for id in $live; do
+    kill -s $signal -- -${id%:*}
+    [ $id = ${id#*:} ] && continue
+    for file in $(grep -lF " ${id#*:} " /proc/[0-9]*/limits); do
+      file=${file#/proc/}
+      kill -s $signal ${file%/*}
+    done
+  done
   for file in /proc/[0-9]*/stat; do
     read -r stat <$file || continue
     set -- ${stat##*) }
-    case $live in *" $4 "*) [ $3 = $4 ] || kill -s $signal ${stat%% *} ;; esac
+    case $live in *" $4"[\ :]*) [ $3 = $4 ] || kill -s $signal ${stat%% *} ;; esac
   done
   [ $signal = KILL ] || sleep 0.5
 done
@@ -68,11 +76,11 @@ impl Watchdog {
         Ok(Self { shell: Some(shell), input: Some(input), note: None })
     }
 
-    /// Gives the variable that marks the next child.
+    /// Gives the variable by which the next child is known.
     pub(crate) fn announce(&mut self) -> (OsString, OsString) {
-        let mark = format!("{:016x}", RandomState::new().hash_one(()));
-        self.send(&format!("? {mark}"));
-        ("TOOLCRIB_START".into(), mark.into())
+        let word = format!("{:016x}", RandomState::new().hash_one(()));
+        self.send(&format!("? {word}"));
+        ("TOOLCRIB_START".into(), word.into())
     }
 
     /// The child that was announced did not start.
@@ -80,12 +88,12 @@ impl Watchdog {
         self.send("?");
     }
 
-    pub(crate) fn add(&mut self, session: Pid) {
-        self.send(&format!("+ {}", session.as_raw_pid()));
+    pub(crate) fn add(&mut self, session: &Session) {
+        self.send(&format!("+ {}", entry_of(session)));
     }
 
-    pub(crate) fn remove(&mut self, session: Pid) {
-        self.send(&format!("- {}", session.as_raw_pid()));
+    pub(crate) fn remove(&mut self, session: &Session) {
+        self.send(&format!("- {}", entry_of(session)));
     }
 
     /// Has it add a line break to `file` before it ends any session, which shows when this process died.
@@ -109,6 +117,11 @@ impl Watchdog {
             input.write_all(format!("{line}\n").as_bytes()).ok();
         }
     }
+}
+
+fn entry_of(session: &Session) -> String {
+    let id = session.id.as_raw_pid();
+    session.mark.map_or_else(|| id.to_string(), |mark| format!("{id}:{mark}"))
 }
 
 impl Drop for Watchdog {

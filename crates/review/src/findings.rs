@@ -165,11 +165,10 @@ impl Findings {
         }
     }
 
-    /// What changed while only jobs ran is no conversation's. It may be this one's, if that left a command running.
+    /// What changed while only jobs ran is no conversation's. It may be this one's, since any command can leave a job.
     pub(crate) fn add_steps_of_nobody(&mut self, all_steps: &[Step], entries: &[AuditEntry]) {
-        let leaves_a_command =
-            |entry: &&AuditEntry| entry.is_unfinished() || entry.commands.iter().any(may_leave_processes);
-        let (Some(first), Some(last)) = (entries.iter().find(leaves_a_command), entries.last()) else { return };
+        let ran_a_command = |entry: &&AuditEntry| entry.is_unfinished() || !entry.commands.is_empty();
+        let (Some(first), Some(last)) = (entries.iter().find(ran_a_command), entries.last()) else { return };
         let is_of_a_later_conversation = |step: &Step| {
             to_the_second(&step.time) > to_the_second(&last.time)
                 && step.conversation.as_ref().is_some_and(|id| *id != last.task)
@@ -216,10 +215,6 @@ impl Findings {
             self.add(FindingKind::RunsCode, change.subject(), None);
         }
     }
-}
-
-fn may_leave_processes(command: &toolcrib_host::AuditCommand) -> bool {
-    !command.has_ended() || toolcrib_shell::starts_background(&command.line)
 }
 
 fn becomes_executable(patch: &str) -> bool {

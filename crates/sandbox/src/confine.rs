@@ -80,6 +80,8 @@ struct Confined {
     stderr: Mutex<Option<File>>,
     pass: Arc<Pass>,
     notes: Notes,
+    /// Or else a daemon could plant a file after the last check. The user's own code may leave one.
+    holds_daemons: bool,
     was_alone: AtomicBool,
 }
 
@@ -100,6 +102,10 @@ impl Confined {
 impl Confinement for Confined {
     fn terminals(&self) -> Option<BorrowedFd<'_>> {
         self.enclosure.terminals()
+    }
+
+    fn holds_daemons(&self) -> bool {
+        self.holds_daemons
     }
 
     fn spawn(&self, program: &Program) -> io::Result<Pid> {
@@ -179,6 +185,7 @@ impl Sandbox {
             stderr: Mutex::default(),
             pass,
             notes: notes.clone(),
+            holds_daemons: !request.wants_machine_network,
             was_alone: false.into(),
         });
         confined.answer_bell()?;

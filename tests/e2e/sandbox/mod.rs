@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod copies;
+mod daemons;
 mod differential;
 mod entry_points;
 mod git;

@@ -32,7 +32,7 @@ pub(super) struct Baseline {
     pub(super) named: Vec<PathBuf>,
     /// The folders in which it has to be free to move any file.
     pub(super) movable: Vec<PathBuf>,
-    /// It has git merge.
+    /// Its line runs a git command that merges.
     pub(super) merges: bool,
     /// The user's own code runs for hours, and casts no doubt on what appears meanwhile.
     pub(super) is_users_own: bool,

@@ -58,8 +58,6 @@ pub(super) struct Plan {
     pub(super) title: String,
     pub(super) is_unsandboxed: bool,
     pub(super) timeout: Option<Duration>,
-    /// Looking for what a command left behind takes time, so it is done only where there is reason to.
-    pub(super) may_leave_processes: bool,
     pub(super) mask: MaskedStream,
 }
 
@@ -91,7 +89,7 @@ impl Job {
             may_clean_up: AtomicBool::new(false),
         });
         let reader = Reader { job: job.clone(), buffer: vec![0; CHUNK_BYTES], mask: plan.mask, is_open: true };
-        tokio::spawn(reader.follow(plan.timeout, plan.may_leave_processes));
+        tokio::spawn(reader.follow(plan.timeout));
         job
     }
 
@@ -188,7 +186,7 @@ struct Reader {
 }
 
 impl Reader {
-    async fn follow(mut self, timeout: Option<Duration>, may_leave_processes: bool) {
+    async fn follow(mut self, timeout: Option<Duration>) {
         let job = self.job.clone();
         let ending = self.read_during(job.run_to_exit(timeout)).await;
         self.read_the_rest().await;
@@ -196,7 +194,7 @@ impl Reader {
 
         let has_exited = matches!(ending, Ending::Exit(Exit::Code(_) | Exit::Signal(_)));
         let mut last_phase = Phase::Ended(ending.clone());
-        if has_exited && (self.is_open || may_leave_processes) && job.process.is_running().await {
+        if has_exited && job.process.is_running().await {
             job.phase.send_replace(Phase::Background(ending));
             self.read_during(job.run_to_end()).await;
             self.read_the_rest().await;
@@ -209,7 +207,7 @@ impl Reader {
         job.transcript().close();
         job.phase.send_replace(last_phase);
 
-        // What went unnoticed still ends with the conversation, and a daemon must not block on its output.
+        // A daemon that is not followed must not block on its output.
         let discard = async {
             while self.is_open && job.process.read(&mut self.buffer).await.is_ok_and(|length| length > 0) {
                 tokio::task::yield_now().await;

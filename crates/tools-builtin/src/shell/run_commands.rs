@@ -96,14 +96,7 @@ impl RunCommands {
             let hint = if may_mean_a_line { "; leave out `args` to use the shell" } else { "" };
             format!("{}{hint}", clip(&error.to_string(), 2 * MESSAGE_CHARS))
         })?;
-        let may_leave_processes = toolcrib_shell::starts_background(&command.to_string());
-        let plan = Plan {
-            title,
-            is_unsandboxed: input.unsandboxed,
-            timeout: input.timeout(cx),
-            may_leave_processes,
-            mask: output_mask(cx),
-        };
+        let plan = Plan { title, is_unsandboxed: input.unsandboxed, timeout: input.timeout(cx), mask: output_mask(cx) };
         let job = Job::follow(process, Transcript::new(self.saved_output.clone(), input.tty), plan);
         jobs.track(&job);
         Ok(job)

@@ -44,7 +44,8 @@ impl Landlocked {
         let ruleset =
             self.ruleset(&plan.view, proxy_port.filter(|_| sockets == Sockets::Tcp)).map_err(unenforceable)?;
         let refuses_truncation = !self.landlock.covers_truncation();
-        let filter = Filter::new(Limits { sockets, refuses_unix_sockets: false, refuses_truncation });
+        let mark = program.and_then(|program| program.mark);
+        let filter = Filter::new(Limits { sockets, refuses_unix_sockets: false, refuses_truncation, mark });
         let execution = program.map(system::Execution::new);
 
         let (mut step, mut listener) = (Some("Landlock"), None);

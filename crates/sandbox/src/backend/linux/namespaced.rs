@@ -12,7 +12,7 @@ use std::{fs, io};
 
 use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
-use toolcrib_process::{Pid, Program};
+use toolcrib_process::{Mark, Pid, Program};
 
 use super::landlock::{DEVICES, Extent, Landlock};
 use super::mounted_view::MountedView;
@@ -55,7 +55,7 @@ impl Namespaced {
 
     fn start(&self, plan: &Plan, program: Option<&Program>) -> io::Result<Pid> {
         let mounted = plan.mounts.make(|| self.mount_for(plan))?;
-        let filter = self.filter(plan.reach);
+        let filter = self.filter(plan.reach, program.and_then(|program| program.mark));
         let execution = program.map(system::Execution::new);
 
         let step = Cell::new(Some("namespaces"));
@@ -155,13 +155,14 @@ impl Namespaced {
         rules.finish()
     }
 
-    fn filter(&self, reach: Reach) -> Filter {
+    fn filter(&self, reach: Reach, mark: Option<Mark>) -> Filter {
         // Abstract sockets belong to a network.
         let has_scopes = self.landlock.is_some_and(Landlock::covers_signals_and_abstract_sockets);
         Filter::new(Limits {
             sockets: if reach == Reach::Machine { Sockets::All } else { Sockets::Namespaced },
             refuses_unix_sockets: self.wishes.isolates_processes && reach == Reach::Machine && !has_scopes,
             refuses_truncation: false,
+            mark,
         })
     }
 }

@@ -8,6 +8,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 
 use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter};
+use rustix::process::Resource;
+use toolcrib_process::Mark;
 
 use super::system;
 
@@ -59,6 +61,8 @@ pub(super) struct Limits {
     pub(super) refuses_unix_sockets: bool,
     /// For where nothing else keeps a file that is not open for writing from being truncated.
     pub(super) refuses_truncation: bool,
+    /// What the command's processes are known by. They get it with the filter, and cannot change it.
+    pub(super) mark: Option<Mark>,
 }
 
 /// The numbers of the calls in one architecture.
@@ -69,20 +73,64 @@ struct Calls {
     socketcall: Option<u32>,
     ioctl: u32,
     open_by_handle_at: u32,
+    setrlimit: u32,
+    prlimit: u32,
 }
 
 const X86: [Calls; 2] = [
-    Calls { architecture: 0xC000_003E, socket: 41, socketcall: None, ioctl: 16, open_by_handle_at: 304 },
-    Calls { architecture: 0x4000_0003, socket: 359, socketcall: Some(102), ioctl: 54, open_by_handle_at: 342 },
+    Calls {
+        architecture: 0xC000_003E,
+        socket: 41,
+        socketcall: None,
+        ioctl: 16,
+        open_by_handle_at: 304,
+        setrlimit: 160,
+        prlimit: 302,
+    },
+    Calls {
+        architecture: 0x4000_0003,
+        socket: 359,
+        socketcall: Some(102),
+        ioctl: 54,
+        open_by_handle_at: 342,
+        setrlimit: 75,
+        prlimit: 340,
+    },
 ];
 const ARM: [Calls; 2] = [
-    Calls { architecture: 0xC000_00B7, socket: 198, socketcall: None, ioctl: 29, open_by_handle_at: 265 },
-    Calls { architecture: 0x4000_0028, socket: 281, socketcall: None, ioctl: 54, open_by_handle_at: 371 },
+    Calls {
+        architecture: 0xC000_00B7,
+        socket: 198,
+        socketcall: None,
+        ioctl: 29,
+        open_by_handle_at: 265,
+        setrlimit: 164,
+        prlimit: 261,
+    },
+    Calls {
+        architecture: 0x4000_0028,
+        socket: 281,
+        socketcall: None,
+        ioctl: 54,
+        open_by_handle_at: 371,
+        setrlimit: 75,
+        prlimit: 369,
+    },
 ];
-const RISC_V: [Calls; 1] =
-    [Calls { architecture: 0xC000_00F3, socket: 198, socketcall: None, ioctl: 29, open_by_handle_at: 265 }];
+const RISC_V: [Calls; 1] = [Calls {
+    architecture: 0xC000_00F3,
+    socket: 198,
+    socketcall: None,
+    ioctl: 29,
+    open_by_handle_at: 265,
+    setrlimit: 164,
+    prlimit: 261,
+}];
 
-pub(super) struct Filter(Vec<sock_filter>);
+pub(super) struct Filter {
+    program: Vec<sock_filter>,
+    mark: Option<Mark>,
+}
 
 impl Filter {
     pub(super) fn is_available() -> bool {
@@ -90,7 +138,7 @@ impl Filter {
     }
 
     pub(super) fn new(limits: Limits) -> Self {
-        Self::of(|calls| rules(calls, limits))
+        Self { mark: limits.mark, ..Self::of(|calls| rules(calls, limits)) }
     }
 
     /// For a program that has no sandbox, and shares the user's terminal.
@@ -104,17 +152,24 @@ impl Filter {
             program.extend(when(calls.architecture, &rules(calls)));
         }
         program.push(if Self::is_available() { refuse(libc::ENOSYS) } else { allow() });
-        Self(program)
+        Self { program, mark: None }
     }
 
     /// For a [`child`](super::child).
     pub(super) fn apply(&self) -> io::Result<()> {
-        system::filter_calls(&self.0)
+        self.put_mark_on();
+        system::filter_calls(&self.program)
     }
 
     /// The same for [`Sockets::JudgedTcp`]. It gives the descriptor for the notifier.
     pub(super) fn apply_and_listen(&self) -> io::Result<OwnedFd> {
-        system::filter_calls_and_listen(&self.0)
+        self.put_mark_on();
+        system::filter_calls_and_listen(&self.program)
+    }
+
+    /// It fails inside another toolcrib's command, whose own mark stays.
+    fn put_mark_on(&self) {
+        self.mark.iter().for_each(|mark| drop(mark.put_on()));
     }
 }
 
@@ -147,6 +202,9 @@ fn rules(calls: &Calls, limits: Limits) -> Vec<sock_filter> {
     rules.extend(no_typing(calls));
     if limits.refuses_truncation {
         rules.extend(no_truncation());
+    }
+    if limits.mark.is_some() {
+        rules.extend(no_other_mark(calls));
     }
     if limits.sockets != Sockets::All || limits.refuses_unix_sockets {
         rules.extend(socket_rules(calls, limits));
@@ -217,6 +275,15 @@ fn no_truncation() -> Vec<sock_filter> {
         rules.extend(when(call as u32, &block));
     }
     rules
+}
+
+/// A mark is the limit on file locks. `prlimit` only reads it if both halves of its third argument are zero.
+fn no_other_mark(calls: &Calls) -> Vec<sock_filter> {
+    let (locks, refused) = (Resource::Locks as u32, refuse(libc::EPERM));
+    let high_half = [vec![load(FIRST_ARGUMENT + 2 * ARGUMENT_BYTES + 4)], when(0, &[allow()]), vec![refused]].concat();
+    let unless_null = [vec![load_argument(2)], when(0, &high_half), vec![refused]].concat();
+    let prlimit = [vec![load_argument(1)], when(locks, &unless_null), vec![allow()]].concat();
+    [when(calls.setrlimit, &by_argument(0, &[locks], refused, allow())), when(calls.prlimit, &prlimit)].concat()
 }
 
 fn refuse_flag(argument: u32, flag: c_int) -> Vec<sock_filter> {
