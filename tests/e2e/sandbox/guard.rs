@@ -135,11 +135,12 @@ fn git_that_a_program_starts_is_refused_before_it_does_half() {
             }
         }
         machine.prepare("git diff main next > .git/patch");
-        for words in ["apply < .git/patch", "read-tree -um next"] {
+        for words in ["apply < .git/patch", "apply --stat --apply .git/patch", "read-tree -um next"] {
             assert!(machine.refuses(&hidden(words)).contains("It would change .vscode/tasks.json"), "{words}");
         }
         assert!(machine.refuses(&hidden("apply <(cat .git/patch)")).contains("Give the patch as a file"));
-        for words in ["apply", "apply /dev/stdin"] {
+        machine.allows(&hidden("apply --check <(cat .git/patch)"));
+        for words in ["apply", "apply /dev/stdin", "apply /dev/fd/0"] {
             machine.allows(&format!("git diff main next -- a | ({}); rm a", hidden(words)));
         }
         let listed = |path: &str| format!("echo {path} | ({})", hidden("checkout -q next --pathspec-from-file=-"));

@@ -32,7 +32,7 @@ changes() {
         ;;
     cherry-pick | revert) touched_by --no-walk $commits $paths ;;
     am | apply)
-        has_option --cached --check --stat --numstat --resolved --retry --show-current-patch && return
+        applies_no_patch && return
         for patch in ${paths:--}; do content_of "$patch" | git -C "$top" apply --numstat | cut -f 3; done 2>/dev/null
         ;;
     read-tree) has_option -u && for commit in $commits; do differing HEAD "$commit"; done ;;
@@ -55,6 +55,11 @@ changes() {
         esac
         ;;
     esac
+}
+
+applies_no_patch() {
+    has_option --apply && return 1
+    has_option --cached --check --stat --numstat --summary --resolved --retry --show-current-patch
 }
 
 untracked() {
@@ -107,8 +112,10 @@ closed_place() {
 
 # Prints the patch that cannot be looked at beforehand, if there is one.
 piped_patch() {
-    for word; do
-        is_pipe "$word" && echo "files that only the pipe $word names. Give the patch as a file, or on standard input" && return
+    sort_words "$@"
+    applies_no_patch && return 1
+    for patch in $paths; do
+        is_pipe "$patch" && echo "files that only the pipe $patch names. Give the patch as a file, or on standard input" && return
     done
     false
 }

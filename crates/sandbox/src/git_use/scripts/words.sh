@@ -60,17 +60,22 @@ commit_of() {
         git for-each-ref --count=1 --format='%(objectname)' "refs/remotes/*/$1" | grep .
 }
 
+is_stdin() {
+    case $1 in - | /dev/stdin | /dev/fd/0 | /proc/self/fd/0) ;; *) false ;; esac
+}
+
 # Prints a file that git is going to read. Git gets the same standard input afterwards.
 content_of() {
-    case $1 in
-    - | /dev/stdin) { [ -e "$toolcrib_input" ] || cat >"$toolcrib_input"; } && cat "$toolcrib_input" ;;
-    *) cat -- "$1" ;;
-    esac
+    if is_stdin "$1"; then
+        [ -e "$toolcrib_input" ] || cat >"$toolcrib_input"
+        set -- "$toolcrib_input"
+    fi
+    cat -- "$1"
 }
 
 # Whether git would get nothing of a file that has been read here.
 is_pipe() {
-    [ "$1" != /dev/stdin ] && [ -p "$1" ]
+    ! is_stdin "$1" && [ -p "$1" ]
 }
 
 # Prints the paths in a list. What cannot be read, or is quoted, stands for all files.
