@@ -1,8 +1,9 @@
 //! Listing the processes of a session, which takes Linux's `/proc`.
 
+use std::collections::HashSet;
 use std::{env, fs};
 
-use rustix::process::Pid;
+use rustix::process::{Pid, RawPid};
 
 use crate::mark::Mark;
 
@@ -18,18 +19,42 @@ pub(crate) fn can_be_listed() -> bool {
 }
 
 /// The living processes that are in a session or bear its mark, but for its leader.
+///
+/// A process may start another and end just after `/proc` was listed, as a daemon does. So it lists again if it finds
+/// none, and one that may have been a member has ended meanwhile.
 pub(crate) fn of(session: Pid, mark: Option<Mark>) -> Option<Vec<Member>> {
-    let entries = fs::read_dir("/proc").ok()?;
-    let pids = entries.filter_map(|entry| Pid::from_raw(entry.ok()?.file_name().to_str()?.parse().ok()?));
-    let belongs = |pid| is_in_session(pid, session) || mark.is_some_and(|mark| mark.is_on(pid));
-    let members = pids.filter(|&pid| pid != session && belongs(pid));
-    Some(members.filter_map(living).collect())
+    let mut seen = HashSet::from([session]);
+    loop {
+        let (mut members, mut has_missed_one) = (Vec::new(), false);
+        for pid in all_processes()?.filter(|&pid| seen.insert(pid)) {
+            // In this order, so that a process which goes between the two questions is noticed.
+            let is_marked = mark.is_some_and(|mark| mark.is_on(pid));
+            match session_of(pid) {
+                Some(own) if is_marked || own == session.as_raw_pid() => match living(pid) {
+                    Some(member) => members.push(member),
+                    None => has_missed_one = true,
+                },
+                Some(_) => {}
+                None => has_missed_one = true,
+            }
+        }
+        if !members.is_empty() || !has_missed_one {
+            return Some(members);
+        }
+    }
 }
 
+fn all_processes() -> Option<impl Iterator<Item = Pid>> {
+    let entries = fs::read_dir("/proc").ok()?;
+    Some(entries.filter_map(|entry| Pid::from_raw(entry.ok()?.file_name().to_str()?.parse().ok()?)))
+}
+
+/// `None` if the process has gone.
 #[expect(unsafe_code, reason = "rustix's getsid cannot return the session 0 of a kernel thread")]
-fn is_in_session(pid: Pid, session: Pid) -> bool {
+fn session_of(pid: Pid) -> Option<RawPid> {
     // SAFETY: getsid takes no pointer, and accepts any number.
-    unsafe { libc::getsid(pid.as_raw_pid()) == session.as_raw_pid() }
+    let session = unsafe { libc::getsid(pid.as_raw_pid()) };
+    (session >= 0).then_some(session)
 }
 
 /// Leaves out zombies, which stay for ever in a container whose first process does not reap them.
