@@ -18,6 +18,7 @@
 
 mod code;
 mod config;
+mod environment;
 mod index;
 mod object_id;
 mod refs;
@@ -30,6 +31,7 @@ use std::path::Path;
 use rustix::fs::{Mode, OFlags};
 
 pub use crate::config::{Config, Setting};
+pub use crate::environment::add_setting;
 pub use crate::index::{IndexEntry, index_entries};
 pub use crate::object_id::ObjectId;
 pub use crate::refs::{PackedRef, packed_refs};

@@ -31,7 +31,7 @@ pub struct Request {
     /// A folder in which toolcrib itself keeps hard links to the workspace's files. They are no way out.
     pub own_links: Option<PathBuf>,
     /// It is the user's own code, which keeps the machine's network unless they have set the sandbox's.
-    pub wants_machine_network: bool,
+    pub is_users_own: bool,
     /// More that this command alone may read, such as its own script.
     pub readable: Vec<PathBuf>,
     /// The command as it was written, which tells whether it has git move the work tree.
@@ -59,7 +59,7 @@ impl Request {
             judge,
             state_folder: None,
             own_links: None,
-            wants_machine_network: false,
+            is_users_own: false,
             readable: Vec::new(),
             line: String::new(),
             only_reads: false,
@@ -173,6 +173,10 @@ impl Sandbox {
             self.live.network.open_ports(&self.settings.ports, &enclosure, &notes);
         }
         environment::set(&mut launch.environment, "TOOLCRIB_SANDBOX", "1");
+        if !request.is_users_own {
+            // Git would pack the repository in a daemon, which may be ended halfway and leave its files behind.
+            toolcrib_git::add_setting(&mut launch.environment, "maintenance.auto", "false");
+        }
 
         let own_folders = vec![self.settings.workspace.clone(), self.live.temp.private()?];
         let mounts = watch.as_ref().map(|watch| watch.mounts.clone()).unwrap_or_default();
@@ -185,7 +189,7 @@ impl Sandbox {
             stderr: Mutex::default(),
             pass,
             notes: notes.clone(),
-            holds_daemons: !request.wants_machine_network,
+            holds_daemons: !request.is_users_own,
             was_alone: false.into(),
         });
         confined.answer_bell()?;
@@ -194,7 +198,7 @@ impl Sandbox {
     }
 
     pub(crate) fn leaves_network_to(&self, request: &Request) -> bool {
-        request.wants_machine_network && self.settings.hosts.is_none()
+        request.is_users_own && self.settings.hosts.is_none()
     }
 
     /// An edit happens in this process, and so outside the sandbox. A read-only one refuses it here.

@@ -169,7 +169,7 @@ impl Planner<'_> {
         }
         // The user's own code would keep a patrol going for as long as toolcrib runs.
         let patrol = || separator.clone().patrol(self.request.own_links.clone(), notes.clone());
-        (!self.request.wants_machine_network).then(patrol).transpose()
+        (!self.request.is_users_own).then(patrol).transpose()
     }
 
     /// At every level, a git folder that was opened outside the workspace is guarded.
@@ -195,8 +195,7 @@ impl Planner<'_> {
         let expand = |verb: &str| Some(aliases.value(&format!("alias.{verb}"))?.to_string_lossy().into_owned());
         let intent = Intent::of(&self.request.line, folder, &expand);
         let git_asks = intent.moves_work_tree() && shim.is_some_and(|shim| shim.gets_every_call(&intent));
-        let is_users_own = self.request.wants_machine_network;
-        let scope = Scope { has_workspace, git_folder, paths, git_asks, is_users_own };
+        let scope = Scope { has_workspace, git_folder, paths, git_asks, is_users_own: self.request.is_users_own };
 
         let enclosure = self.sandbox.enforcing()?;
         let new = || Guard::new(workspace, live.surveyor.clone(), enclosure.clone(), self.state_folder.as_deref());

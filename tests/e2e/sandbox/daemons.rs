@@ -86,6 +86,26 @@ fn it_ends_with_its_job_and_with_toolcrib() {
 }
 
 #[test]
+fn it_is_found_though_it_forks_while_it_is_sought() {
+    for machine in Machine::each(&WITH_NAMESPACES[..1], "") {
+        let mut server = Server::start(&machine);
+        for _ in 0..20 {
+            let started = server.client.call("run_commands", json!({"command": "setsid -f sh -c '(sleep 60 &) &'"}));
+            server.client.call("job", json!({"id": job_id(&started), "stop": true}));
+        }
+    }
+}
+
+#[test]
+fn git_starts_none_to_pack_the_repository() {
+    for machine in Machine::each(&WITH_NAMESPACES[..1], "") {
+        machine.prepare("git init -q");
+        let trace = machine.allows("GIT_TRACE=1 git commit -q --allow-empty -m first");
+        assert!(trace.contains("git commit") && !trace.contains("maintenance run"), "{trace}");
+    }
+}
+
+#[test]
 fn a_command_still_reads_all_of_its_limits_and_sets_the_others() {
     for machine in Machine::all("") {
         assert!(machine.allows("ulimit -a >/dev/null; ulimit -n 99; ulimit -n").contains("99\n"));

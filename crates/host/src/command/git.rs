@@ -4,11 +4,11 @@
 //! folder. And git takes any folder with `HEAD`, `objects` and `refs` for a bare repository, and obeys the `config` there.
 
 use std::collections::{BTreeMap, HashSet};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use toolcrib_core::Effect;
-use toolcrib_git::Repository;
+use toolcrib_git::{Repository, add_setting};
 use toolcrib_shell::{Action, Run};
 
 /// Takes git off the reading commands where it might find a bare repository, and else has it refuse one that appears.
@@ -125,13 +125,4 @@ fn bare_repository(start: &Path) -> Option<PathBuf> {
 
 fn writes_a_head(action: &Action) -> bool {
     matches!(action, Action::Write(path) if path.ends_with("HEAD"))
-}
-
-/// git reads numbered settings from the environment, and the user may have some there already.
-fn add_setting(environment: &mut BTreeMap<OsString, OsString>, key: &str, value: &str) {
-    let count = environment.get(OsStr::new("GIT_CONFIG_COUNT")).and_then(|count| count.to_str()?.parse().ok());
-    let number: usize = count.unwrap_or(0);
-    environment.insert(format!("GIT_CONFIG_KEY_{number}").into(), key.into());
-    environment.insert(format!("GIT_CONFIG_VALUE_{number}").into(), value.into());
-    environment.insert("GIT_CONFIG_COUNT".into(), (number + 1).to_string().into());
 }

@@ -64,7 +64,7 @@ impl Host {
         request.state_folder = self.state_folder().map(Path::to_owned);
         request.own_links = self.state_folder().map(History::folder_with_links);
         request.readable.clone_from(&command.readable);
-        request.wants_machine_network = command.wants_machine_network;
+        request.is_users_own = command.wants_machine_network;
         request.line = command.to_string();
         sandbox.confine(launch, request).map_err(|error| launch.explain(&error))
     }
