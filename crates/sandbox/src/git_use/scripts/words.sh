@@ -81,6 +81,7 @@ is_pipe() {
 # Prints the paths in a list. What cannot be read, or is quoted, stands for all files.
 paths_in() {
     is_pipe "$1" && echo :/ && return
+    # shellcheck disable=SC2020 # Both characters end a path.
     content_of "$1" 2>/dev/null | tr '\0\r' '\n\n' | sed 's|^".*|:/|'
 }
 
