@@ -22,6 +22,7 @@ mount -t devtmpfs devtmpfs dev
 mkdir dev/pts dev/shm
 mount -t devpts devpts dev/pts
 ln -s /proc/self/fd dev/fd
+ln -s fd/0 dev/stdin
 for folder in tmp var/tmp run dev/shm; do
     mount -t tmpfs tmpfs "$folder"
 done
