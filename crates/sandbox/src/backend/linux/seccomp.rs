@@ -98,15 +98,7 @@ const X86: [Calls; 2] = [
     },
 ];
 const ARM: [Calls; 2] = [
-    Calls {
-        architecture: 0xC000_00B7,
-        socket: 198,
-        socketcall: None,
-        ioctl: 29,
-        open_by_handle_at: 265,
-        setrlimit: 164,
-        prlimit: 261,
-    },
+    Calls::generic(0xC000_00B7),
     Calls {
         architecture: 0x4000_0028,
         socket: 281,
@@ -117,15 +109,7 @@ const ARM: [Calls; 2] = [
         prlimit: 369,
     },
 ];
-const RISC_V: [Calls; 1] = [Calls {
-    architecture: 0xC000_00F3,
-    socket: 198,
-    socketcall: None,
-    ioctl: 29,
-    open_by_handle_at: 265,
-    setrlimit: 164,
-    prlimit: 261,
-}];
+const RISC_V: [Calls; 1] = [Calls::generic(0xC000_00F3)];
 
 pub(super) struct Filter {
     program: Vec<sock_filter>,
@@ -183,6 +167,19 @@ fn architectures() -> &'static [Calls] {
 }
 
 impl Calls {
+    /// The kernel's generic table, which the newer architectures share.
+    const fn generic(architecture: u32) -> Self {
+        Self {
+            architecture,
+            socket: 198,
+            socketcall: None,
+            ioctl: 29,
+            open_by_handle_at: 265,
+            setrlimit: 164,
+            prlimit: 261,
+        }
+    }
+
     /// Whether `libc` has its numbers. The rules that need those are written for 64-bit programs only.
     fn is_native(&self) -> bool {
         const IS_64_BIT: u32 = 0x8000_0000;
