@@ -26,7 +26,7 @@ const KILL_PATIENCE: Duration = Duration::from_secs(1);
 const ENDING_POLL: Duration = Duration::from_millis(10);
 /// A session with background jobs is looked at less and less often, from the first to the second.
 const BACKGROUND_POLL: [Duration; 2] = [Duration::from_millis(5), Duration::from_secs(1)];
-/// Some processes outlive their command by a moment, such as git's look at whether a repository needs packing.
+/// Some processes outlive their command by a moment, such as those of a process substitution. They make no job.
 const STRAGGLER_GRACE: Duration = Duration::from_millis(100);
 const STRAGGLER_POLL: Duration = Duration::from_millis(2);
 

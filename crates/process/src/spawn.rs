@@ -22,7 +22,6 @@ use tokio::net::unix::pipe::Sender;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
 use crate::mark::Mark;
-
 use crate::terminal::Terminal;
 
 #[cfg(target_vendor = "apple")]
